@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from policykit.api.compiling import compile as compile
     from policykit.api.explaining import explain as explain
     from policykit.api.explaining import rule_pages as rule_pages
+    from policykit.api.keys import KeyPair as KeyPair
+    from policykit.api.keys import keygen as keygen
     from policykit.api.loading import load as load
     from policykit.api.reporting import Report as Report
     from policykit.api.reporting import report as report
@@ -61,6 +63,7 @@ _HOMES = {
     "Install": "app.install",
     "Job": "jobs.model",
     "JobType": "jobs.model",
+    "KeyPair": "api.keys",
     "PolicykitError": "core.errors",
     "Reply": "core.requests",
     "Report": "api.reporting",
@@ -80,6 +83,7 @@ _HOMES = {
     "evaluate": "api.authoring",
     "explain": "api.explaining",
     "init": "api.starting",
+    "keygen": "api.keys",
     "load": "api.loading",
     "report": "api.reporting",
     "rule_pages": "api.explaining",

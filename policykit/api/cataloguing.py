@@ -9,7 +9,7 @@ from policykit.api.loading import StrPath, cloud_name
 from policykit.app.roles import CloudName
 from policykit.clouds import refreshing
 from policykit.clouds.refreshing import Catalog, Refreshable
-from policykit.core.errors import error
+from policykit.core.extras import needing
 
 
 def catalogs(cloud: str | None = None) -> tuple[Catalog, ...]:
@@ -32,7 +32,7 @@ def update_catalog(
     `PolicykitError`, and writes nothing, if the refresh fails or comes back too small.
     """
     name = cloud_name(cloud)
-    try:
+    with needing(name, "refreshing this catalogue"):
         return refreshing.update(
             _refreshable(name),
             Path(directory),
@@ -41,9 +41,6 @@ def update_catalog(
             today=datetime.now(UTC).date(),
             progress=progress,
         )
-    except ImportError:
-        hint = f'run `pip install ".[{name}]"` in the policykit checkout'
-        raise error(f"refreshing this catalogue needs the `{name}` extra", help=hint) from None
 
 
 def _refreshable(name: CloudName) -> Refreshable:

@@ -24,6 +24,7 @@ _GROUPS = {
         "explain": "show a built-in rule's page, or list the rules",
     },
     "Upkeep": {
+        "keygen": "make a key pair for signing",
         "catalog": "show or refresh the clouds' catalogues",
         "schema": "print a JSON Schema of the settings or of a command's output",
         "completion": "print the shell's completion script",

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -41,14 +41,20 @@ def read_stream(stream: BinaryIO, name: str, limit: int = MAX_CONFIG_BYTES) -> S
         raise error(f"{name}:{line}: this is not UTF-8 text", help="save it as UTF-8") from None
 
 
-def write_files(directory: Path, files: Mapping[str, str | bytes]) -> tuple[Path, ...]:
-    """Writes files by relative path. None is replaced until all are safely on disk."""
+def write_files(
+    directory: Path, files: Mapping[str, str | bytes], secret: Container[str] = ()
+) -> tuple[Path, ...]:
+    """Writes files by relative path. None is replaced until all are safely on disk.
+
+    Only their owner can read those named in `secret`.
+    """
     drafts: dict[Path, Path] = {}
     try:
         for name, content in files.items():
             path = directory / name
             path.parent.mkdir(parents=True, exist_ok=True)
             drafts[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+            drafts[path].touch(0o600 if name in secret else 0o666)
             drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
         for path, draft in drafts.items():
             draft.replace(path)
