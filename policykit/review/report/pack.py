@@ -12,11 +12,21 @@ from policykit.clouds.interface import Stack
 from policykit.core.capabilities import Capability, Route
 from policykit.output.check_data import check_data
 from policykit.output.json_text import json_text
+from policykit.review.report.circumstances import Circumstances
 from policykit.review.report.page import report_html
 from policykit.review.report.table import permission_table, table_csv, table_data
 
 _STACK_FILE = re.compile(r"(aws|azure|gcp)(/\w[\w.-]*)+")
 _OWN_RUNNER = "This leaves out the runner's own rights, which the customer sets."
+
+
+def documents(result: AppResult, stack: Stack, given: Circumstances) -> dict[str, bytes]:
+    """The report's documents by file name, without the stack's own files.
+
+    The bytes depend on the arguments alone. A stack with no files says that none was written.
+    """
+    files = pack_files(result, stack, given.roles_only)
+    return {name: text.encode() for name, text in files.items() if name not in stack.files}
 
 
 def pack_files(result: AppResult, stack: Stack, roles_only: bool = False) -> dict[str, str]:
@@ -41,7 +51,7 @@ def without_runner(result: AppResult) -> AppResult:
     """With a stack of roles alone, a "no" about the runner says what it does not cover."""
 
     def hedged(found: Capability) -> Capability:
-        reason = f"{_OWN_RUNNER} {found.reason}".rstrip()
+        reason = f"{_OWN_RUNNER} {found.reason.removeprefix(_OWN_RUNNER).lstrip()}".rstrip()
         return replace(found, reason=reason) if found.answer is Route.NO else found
 
     runner = {
