@@ -1,0 +1,1 @@
+"""Tightens an app's roles in its own files, and proves the result."""

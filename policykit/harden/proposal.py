@@ -1,0 +1,74 @@
+"""What a way of hardening is asked, and what it proposes. No proposal is trusted: it is proved."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from msgspec import Struct, field
+
+from policykit.app.install import Install
+from policykit.app.model import App
+from policykit.app.roles import Grant, Policy, Role, RoleKind
+from policykit.core.capabilities import CapabilityName
+from policykit.core.source import Span
+
+Json: TypeAlias = Mapping[str, Any]
+"""Its keys and strings may be `Template`s, which are written as Nuon's templates."""
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    roles: tuple[str, ...] = ()
+    """The ids of the roles that the user named. Each exists."""
+    services: tuple[str, ...] = ()
+    """More AWS services for a boundary to allow."""
+    plans: tuple[Path, ...] = ()
+    activity: tuple[Path, ...] = ()
+    install: Install = field(default_factory=Install)
+    """The install that the evidence comes from. The app itself is loaded for every install."""
+    progress: bool = False
+
+    def chosen(self, app: App) -> list[Role]:
+        """The roles named, or else all of the cloud's but those that build and remove installs."""
+        own = [role for role in app.roles if role.cloud in (None, app.cloud)]
+        if self.roles:
+            return [role for role in own if role.id in self.roles]
+        return [r for r in own if r.kind not in (RoleKind.PROVISION, RoleKind.DEPROVISION)]
+
+
+class RoleEdit(Struct, frozen=True, kw_only=True):
+    role: Role
+    """As loaded, not as `native` makes it."""
+    remove: tuple[Policy | Grant, ...] = ()
+    """Some of the role's own `policies` and `grants`."""
+    add: tuple[Json, ...] = ()
+    """New `[[policies]]` entries, by their TOML keys. `contents` holds the document itself."""
+    boundary: Json | None = None
+    never: tuple[CapabilityName, ...] = ()
+    """To be added to the role's own."""
+
+
+class Note(Struct, frozen=True):
+    """A sentence for the user, with `backticks` round names."""
+
+    message: str
+    role: str | None = None
+    location: Span | None = None
+
+
+class Proposal(Struct, frozen=True, kw_only=True):
+    edits: tuple[RoleEdit, ...] = ()
+    """At most one for each role, and none for a role that is already as it should be."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Other files to write, by their paths from the app directory."""
+    lost: tuple[Note, ...] = ()
+    """What an edited role can no longer do."""
+    notes: tuple[Note, ...] = ()
+    """What else the vendor must know or do."""
+    unfixed: tuple[Note, ...] = ()
+    """What these edits cannot fix."""
+    suggestions: tuple[Note, ...] = ()
+    """Edits that are left to the vendor, since they would widen access."""
+
+
+Strategy: TypeAlias = Callable[[App, Options], Proposal]
+"""Each gets the app reloaded with the edits of those before it."""
