@@ -1,6 +1,7 @@
 """Loads an app directory."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from policykit.app.guardrails import read_guardrails, unregistered_rules
@@ -21,6 +22,7 @@ from policykit.app.work import WorkReader
 from policykit.core.document import Located
 from policykit.core.errors import PolicykitError, Problem, error
 from policykit.core.source import Source
+from policykit.core.toml_reader import read_toml
 
 _RUNNER_TYPES = (*CloudName, "aws-eks", "aws-ecs", "azure-aks", "azure-acs", "gcp-gke", "local")
 _SETTINGS = "policykit.toml"
@@ -67,6 +69,7 @@ def load_app(
         reader.errors.extend(vet(role) if vet else ())
     guardrails = read_guardrails(reader)
     settings = reader.tree.read(_SETTINGS) if reader.tree.has(_SETTINGS) else None
+    logo = _logo(reader.tree, settings) if settings else None
     if reader.errors:
         raise PolicykitError(*dict.fromkeys(reader.errors))
 
@@ -88,6 +91,7 @@ def load_app(
         operations=resolve_operations(work.principals, matrix, roles.roles, secrets, cloud),
         guardrails=guardrails,
         settings=settings,
+        logo=logo,
         nested_stacks=tuple(t.string("name") or Located("unnamed", t.span) for t in nested),
         sandbox_repo=sandbox_repo,
         installs=installs,
@@ -100,6 +104,15 @@ def load_app(
         digest=reader.tree.digest(),
         findings=load_findings(reader, renderer, roles, cloud),
     )
+
+
+def _logo(tree: Tree, settings: Source) -> Source | None:
+    """Read with the app, so that it is among its sources. Only the report needs it, or objects."""
+    with suppress(PolicykitError):
+        vendor = Table(read_toml(settings), "file", []).table("vendor", "vendor")
+        if vendor and vendor.text("logo").endswith(".svg"):
+            return tree.read(tree.name_of("", vendor.text("logo")))
+    return None
 
 
 def _stated_cloud(runner: Table | None, stack: Table | None) -> CloudName | None:

@@ -70,6 +70,10 @@ class Component(Struct, frozen=True, kw_only=True):
     """Those declared and those that its templates imply."""
     repo: Repo | None = None
     manifest: Content | None = None
+    image: str = ""
+    """For a container image: where it is copied from, with its tag."""
+    optional: bool = False
+    """Whether an install can do without it."""
     namespace: str = ""
     span: Span
 
@@ -199,6 +203,8 @@ class App(Struct, frozen=True, kw_only=True):
     guardrails: tuple[Guardrail, ...] = ()
     settings: Source | None = None
     """`policykit.toml`, not yet parsed."""
+    logo: Source | None = None
+    """The SVG file that the settings name, if it could be read."""
     nested_stacks: tuple[Located[str], ...] = ()
     """The names of custom nested stacks, which can hold IAM that the app does not show."""
     sandbox_repo: Repo | None = None

@@ -103,6 +103,8 @@ class WorkReader:
             dependencies=self._dependencies(table, [manifest, *self._files(table, "components")]),
             repo=_repo(table),
             manifest=manifest,
+            image=_image(table),
+            optional=table.flag("toggleable") is True,
             namespace=table.text("namespace"),
             span=name.span,
         )
@@ -194,6 +196,13 @@ class WorkReader:
         for name in (*declared, *implied):
             first.setdefault(name.value, name)
         return tuple(first.values())
+
+
+def _image(component: Table) -> str:
+    for key in ("public", "aws_ecr", "gcp_gar", "azure_acr"):
+        if registry := component.table(key, "registry"):
+            return ":".join(filter(None, [registry.text("image_url"), registry.text("tag")]))
+    return ""
 
 
 def _repo(owner: Table) -> Repo | None:

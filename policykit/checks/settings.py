@@ -1,11 +1,11 @@
-"""Reads `policykit.toml`: settings, promises and waivers."""
+"""Reads `policykit.toml`: settings, promises, waivers, and what the vendor says in the report."""
 
 import re
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from policykit.app.install import Install
 from policykit.app.model import App
@@ -14,6 +14,7 @@ from policykit.checks.packages import package_names
 from policykit.checks.phases import Phase
 from policykit.checks.promises import RUNNER, Promise
 from policykit.checks.questions import resource_pattern
+from policykit.checks.vendor import Response, Topic, Vendor
 from policykit.checks.waivers import Waiver
 from policykit.core.capabilities import CapabilityName
 from policykit.core.document import Located
@@ -26,9 +27,20 @@ from policykit.core.template import Text
 from policykit.core.toml_reader import read_toml
 
 KEYS = {
-    "file": ("version", "fail_on", "packages", "warn_when_undecided", "promises", "waivers"),
+    "file": (
+        "version",
+        "fail_on",
+        "packages",
+        "warn_when_undecided",
+        "promises",
+        "waivers",
+        "vendor",
+    ),
     "promise": ("role", "phase", "never", "always", "resources", "reason"),
     "waiver": ("rule", "subject", "reason", "owner", "expires"),
+    "vendor": ("name", "contact", "release", "logo", "statements", "responses"),
+    "statements": tuple(Topic),
+    "response": ("rule", "subject", "text"),
 }
 _VERSION = 1
 
@@ -41,6 +53,7 @@ class Settings(Struct, frozen=True):
     """Rules whose undecided results do not block."""
     promises: tuple[Promise, ...] = ()
     waivers: tuple[Waiver, ...] = ()
+    vendor: Vendor = field(default_factory=Vendor)
 
 
 def app_settings(app: App) -> Settings:
@@ -64,12 +77,14 @@ def _parse(source: Source, install: Install) -> Settings:
     fail_on = file.choice("fail_on", Severity)
     promises = [_strict(table) for table in file.tables("promises", "promise")]
     waivers = [_waiver(_strict(table)) for table in file.tables("waivers", "waiver")]
+    vendor = file.table("vendor", "vendor")
     settings = Settings(
         fail_on.value if fail_on else Severity.ERROR,
         tuple(name.value for name in file.strings("packages")),
         tuple(rule.value for rule in file.strings("warn_when_undecided")),
         tuple(promise for table in promises for promise in _promises(table, install)),
         tuple(filter(None, waivers)),
+        _vendor(_strict(vendor)) if vendor else Vendor(),
     )
     if problems:
         # A mistyped key is both unknown and the reason why another is missing: say it once.
@@ -84,6 +99,26 @@ def _strict(table: Table) -> Table:
             help = did_you_mean(str(key.value), known) or f"the keys are {', '.join(known)}"
             table.reject(f"unknown setting `{key.value}`", key.span, help)
     return table
+
+
+def _vendor(table: Table) -> Vendor:
+    logo = table.string("logo")
+    if logo and not logo.value.endswith(".svg"):
+        help = "convert it, or embed the picture in an SVG file"
+        table.reject("`logo` must name an `.svg` file", logo.span, help)
+    said = table.table("statements", "statements")
+    statements = {topic: said.text(topic) for topic in Topic} if said and _strict(said) else {}
+    return Vendor(
+        name=table.text("name"),
+        contact=table.text("contact"),
+        release=table.text("release"),
+        logo=logo,
+        statements={topic: text for topic, text in statements.items() if text},
+        responses=tuple(
+            Response(*(response.text(key, required=True) for key in KEYS["response"]))
+            for response in map(_strict, table.tables("responses", "response"))
+        ),
+    )
 
 
 def _waiver(table: Table) -> Waiver | None:

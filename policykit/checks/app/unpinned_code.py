@@ -11,10 +11,12 @@ from policykit.core.wording import listed
 _PINNED = re.compile(r"[0-9a-f]{7,64}|refs/tags/.+|(?:.*[-_/])?v?\d+\.\d+\.\d+(?:[-+][\w.]+)?")
 
 
+def is_pinned(repo: Repo) -> bool:
+    return bool(_PINNED.fullmatch(repo.branch))
+
+
 def check(app: App) -> Iterator[Finding]:
-    moving = [
-        (name, repo) for name, repo in _repos(app) if repo and not _PINNED.fullmatch(repo.branch)
-    ]
+    moving = [(name, repo) for name, repo in _repos(app) if repo and not is_pinned(repo)]
     if moving:
         branches = listed(repo.branch or "HEAD" for _, repo in moving)
         yield Finding(
