@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import date
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from policykit.admission.decision import Decision, Judged
 from policykit.admission.identities import with_identities
 from policykit.admission.placement import Placement, unplaced
 from policykit.checks.rules.rule_set import RuleSet
@@ -18,7 +19,7 @@ from policykit.checks.waivers import lenient, waive
 from policykit.core.errors import error
 from policykit.core.findings import Finding, Severity, Verdict
 from policykit.core.published import Data
-from policykit.core.summary import Summary, worst_first
+from policykit.core.summary import worst_first
 from policykit.jobs.adapters import adapter_for, unwrapped
 from policykit.jobs.masking import masked
 from policykit.jobs.model import Adapter, Facet, Item, Job, Missing, unreadable
@@ -27,20 +28,10 @@ if TYPE_CHECKING:
     from policykit.app.model import App
     from policykit.checks.settings import Settings
 
+__all__ = ["Decision", "Gate"]
+
 _ODD_SHAPE = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
-
-
-class Decision(Struct, frozen=True):
-    findings: tuple[Finding, ...]
-
-    @property
-    def allowed(self) -> bool:
-        """An error denies, whether it is violated or undecided. A warning never does."""
-        return self.summary.errors == 0
-
-    @property
-    def summary(self) -> Summary:
-        return Summary.of(self.findings)
+_Result = tuple[Judged, Sequence[Finding]]
 
 
 class Gate:
@@ -64,6 +55,15 @@ class Gate:
         self._rules = RuleSet(rules, app, packages, cleanup)
         self._checkov = checkov
 
+    @cached_property
+    def digests(self) -> Data:
+        """What is in force: `app`, and `rules` by package or file."""
+        return {"app": self._app.digest if self._app else None, "rules": self._rules.digests()}
+
+    def warm(self) -> None:
+        """Does now what a job would otherwise wait for: compiles every rule."""
+        self._rules.compile_all()
+
     def decide(
         self, jobs: Iterable[Job], today: date, toggles: Mapping[str, bool] | None = None
     ) -> Decision:
@@ -74,15 +74,18 @@ class Gate:
         if toggles and self._placer is None:
             raise error("only an app's roles can be switched on or off", help="add `--app DIR`")
         switched = self._placer.switched(toggles or {}) if self._placer else {}
-        found = [finding for job in jobs for finding in self._guarded(job, switched)]
-        if settings := self._settings:
+        results = [self._guarded(job, switched) for job in jobs]
+        found = [finding for _, findings in results for finding in findings]
+        if found and (settings := self._settings):
             found = waive(lenient(found, settings.warn_when_undecided), settings.waivers, today)
-        return Decision(worst_first(found))
+        return Decision(worst_first(found), tuple(judged for judged, _ in results))
 
-    def _guarded(self, job: Job, toggles: Mapping[str, bool]) -> Sequence[Finding]:
+    def _guarded(self, job: Job, toggles: Mapping[str, bool]) -> _Result:
         if isinstance(job.payload, Missing):
-            placed = self._placer.place(job, (), None, toggles).findings if self._placer else ()
-            return [*placed, _missing(job)]
+            if self._placer is None:
+                return Judged(job), [_missing(job)]
+            placed = self._placer.place(job, (), None, toggles)
+            return Judged(job, self._app, role=placed.role), [*placed.findings, _missing(job)]
         job = unwrapped(job)
         adapter = adapter_for(job)
         try:
@@ -92,7 +95,7 @@ class Gate:
             message = f"a part of this job does not have the shape of {adapter.EXPECTS}"
             raise error(message, job.locate(())) from cause
 
-    def _judge(self, job: Job, adapter: Adapter, toggles: Mapping[str, bool]) -> Sequence[Finding]:
+    def _judge(self, job: Job, adapter: Adapter, toggles: Mapping[str, bool]) -> _Result:
         if self._placer:
             job = self._placer.completed(job)
         reading = adapter.read(job)
@@ -115,7 +118,10 @@ class Gate:
             names = {name for item in (*items, whole) for name in (item.subject, *item.parts)}
             found = masked(found, reading.secrets(), names)
         unchecked = [] if judgement.checked or placement.checked else [_unchecked(whole)]
-        return [*reading.findings, *placement.findings, *found, *unchecked]
+        action = items[0].input["action"] if items[0].facet is Facet.ACTION else None
+        kind = placement.described["type"]
+        judged = Judged(job, self._app, kind, placement.role, action, reading.secrets)
+        return judged, [*reading.findings, *placement.findings, *found, *unchecked]
 
 
 def _whole(job: Job, placement: Placement) -> Item:

@@ -30,12 +30,14 @@ def decode(source: Source) -> tuple[Any, Locator]:
     if source.name.lower().endswith(".toml"):
         return _toml(source)
     is_json = _LOOKS_LIKE_JSON.match(source.text) and "\n---" not in source.text
-    return _json(source) if is_json else _yaml(source)
+    return decode_json(source) if is_json else _yaml(source)
 
 
 def refuse_deep_nesting(value: Any, locate: Locator) -> None:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):
+        if not level:
+            return
         level = [
             member
             for holder in level
@@ -46,7 +48,7 @@ def refuse_deep_nesting(value: Any, locate: Locator) -> None:
         raise error(f"this job is nested deeper than the limit of {MAX_DEPTH} levels", locate(()))
 
 
-def _json(source: Source) -> tuple[Any, Locator]:
+def decode_json(source: Source) -> tuple[Any, Locator]:
     def refuse(constant: str) -> NoReturn:
         raise ValueError(f"`{constant}` is not a number")
 

@@ -20,6 +20,8 @@ class Fields(Struct, frozen=True):
 
     def key(self, *spellings: str) -> str:
         """The spelling that is used. Two that disagree could show the gate the harmless one."""
+        if len(spellings) == 1:
+            return spellings[0]
         used = [key for key in spellings if self.value.get(key) not in (None, "", [], {})]
         for other in used[1:]:
             if self.value[other] != self.value[used[0]]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -51,6 +51,20 @@ def masked(
     findings: Sequence[Finding], secrets: Iterable[str], names: Container[str] = ()
 ) -> list[Finding]:
     """`names` are the subjects that come from the job's structure, and not from a rule."""
+    hide = masker(secrets)
+    return [
+        replace(
+            finding,
+            subject=finding.subject if finding.subject in names else hide(finding.subject),
+            message=hide(finding.message),
+            help=finding.help and hide(finding.help),
+            notes=tuple(map(hide, finding.notes)),
+        )
+        for finding in findings
+    ]
+
+
+def masker(secrets: Iterable[str]) -> Callable[[str], str]:
     # A rule may print a value bare, trimmed, or quoted inside an object.
     forms = {
         form
@@ -59,6 +73,8 @@ def masked(
         if len(text) >= _SHORTEST and text not in ("true", "false")
         for form in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
     }
+    if not forms:
+        return str
     by_start: dict[str, list[str]] = {}
     for form in sorted(forms, key=len, reverse=True):
         by_start.setdefault(form[:_SHORTEST], []).append(form)
@@ -75,15 +91,4 @@ def masked(
             hidden_to = max(hidden_to, index + length)
         return "".join(pieces)
 
-    return [
-        replace(
-            finding,
-            subject=finding.subject if finding.subject in names else hide(finding.subject),
-            message=hide(finding.message),
-            help=finding.help and hide(finding.help),
-            notes=tuple(map(hide, finding.notes)),
-        )
-        if forms
-        else finding
-        for finding in findings
-    ]
+    return hide

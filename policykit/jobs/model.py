@@ -12,6 +12,8 @@ from policykit.core.capabilities import Capabilities
 from policykit.core.findings import Finding, Severity, Verdict
 from policykit.core.source import Span
 
+DIGEST = "sha256:[0-9a-f]{64}"
+
 KeyPath: TypeAlias = Sequence[str | int]
 Locator: TypeAlias = Callable[[KeyPath], Span | None]
 """Finds where a part of a value is written, or else its nearest ancestor."""
@@ -63,6 +65,8 @@ class Job(Struct, frozen=True, kw_only=True, eq=False):
     """Where the manifests go that name no namespace."""
     account: str | None = None
     """The AWS account that the job runs in."""
+    artifact_digest: str | None = None
+    """Of the file that is applied, as `sha256:…`."""
     payload: Any
     """The bare plan, manifests or action."""
     locate: Locator = nowhere

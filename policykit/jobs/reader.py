@@ -1,6 +1,7 @@
 """Reads a job from a file, a stream or a JSON value."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,9 +12,12 @@ from policykit.core.files import read_stream
 from policykit.core.source import Source
 from policykit.jobs.decoding import MAX_JOB_BYTES, decode
 from policykit.jobs.envelope import is_envelope, unwrap
-from policykit.jobs.model import Job, JobType, Locator, nowhere, within
+from policykit.jobs.model import DIGEST, Job, JobType, Locator, Missing, nowhere, within
 
-_FIELDS = ("id", "install", "type", "component", "operation", "role", "namespace")
+JOB_FIELDS = (
+    *("id", "install", "type", "component", "operation", "role"),
+    *("identity", "namespace", "account", "artifact_digest"),
+)
 _ZIP_FILE = b"PK\x03\x04"
 
 
@@ -42,11 +46,19 @@ def job_of(value: Any, locate: Locator = nowhere) -> Job:
     if not (isinstance(value, dict) and "payload" in value and "apiVersion" not in value):
         return Job(payload=value, locate=locate)
     for key, given in value.items():
-        if key not in (*_FIELDS, "payload"):
-            raise error(f"a job has no key `{key}`", locate([key]), did_you_mean(key, _FIELDS))
+        if key not in (*JOB_FIELDS, "payload", "missing"):
+            raise error(f"a job has no key `{key}`", locate([key]), did_you_mean(key, JOB_FIELDS))
         if key != "payload" and not isinstance(given, str | None):
             raise error(f"a job's `{key}` must be a string", locate([key]))
+    if (digest := value.get("artifact_digest")) and not re.fullmatch(DIGEST, digest):
+        help = "write `sha256:` and 64 hexadecimal digits"
+        raise error("`artifact_digest` is not a digest", locate(["artifact_digest"]), help)
     payload, locate_payload = value["payload"], within(locate, "payload")
+    if missing := value.get("missing"):
+        if payload is not None or missing.upper() not in Missing.__members__:
+            message = "`missing` is `artifact` or `nothing_applied`, and needs a null `payload`"
+            raise error(message, locate(["missing"]))
+        payload = Missing[missing.upper()]
     if payload and isinstance(payload, list) and all(isinstance(one, str) for one in payload):
         payload = "\n---\n".join(payload)
     if isinstance(payload, str):
@@ -58,7 +70,10 @@ def job_of(value: Any, locate: Locator = nowhere) -> Job:
         component=value.get("component") or None,
         operation=value.get("operation") or None,
         role=value.get("role") or None,
+        identity=value.get("identity") or None,
         namespace=value.get("namespace") or None,
+        account=value.get("account") or None,
+        artifact_digest=digest or None,
         payload=payload,
         locate=locate_payload,
     )

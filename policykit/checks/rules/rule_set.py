@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Protocol
 
@@ -65,7 +66,24 @@ class RuleSet:
         self._engine = RegoEngine(rules, cleanup)
         self._shipped: dict[Facet, list[Policy]] = {}
         self._registered: dict[Guardrail, list[Policy] | Problem] = {}
-        self._customer = self._compile(*rule_sources(rules.paths))
+        rego, kyverno = rule_sources(rules.paths)
+        self._customer_files = [*rego, *kyverno]
+        self._customer = self._compile(rego, kyverno)
+
+    def digests(self) -> dict[str, str]:
+        """Of each shipped package, each of the app's policies and each of the customer's files."""
+        named = {f"package:{name}": self._package_files(name) for name in self._packages}
+        for guardrail in self._guardrails:
+            if source := guardrail.content.source:
+                named.setdefault(f"app:{guardrail.name}", []).append(source)
+        named |= {source.name: [source] for source in self._customer_files}
+        return {name: _digest(sources) for name, sources in named.items()}
+
+    def compile_all(self) -> None:
+        for facet in set(Facet) - {Facet.ROLE}:
+            self._shipped_policies(facet)
+        for guardrail in self._guardrails:
+            self._load(guardrail)
 
     def judge(self, items: Sequence[Item], context: Data, scope: Scope | None = None) -> Judgement:
         """With no scope, the items are roles."""
@@ -119,6 +137,14 @@ class RuleSet:
     ) -> list[Policy]:
         return [*user_policies(rego, self._engine, name), *self._kyverno(kyverno)]
 
+    def _package_files(self, name: str) -> list[Source]:
+        return [
+            source
+            for facet in Facet
+            for source in packages.rego_sources(name, facet)
+            + packages.kyverno_sources(name, facet, None)
+        ]
+
     def _shipped_policies(self, facet: Facet) -> list[Policy]:
         if facet not in self._shipped:
             rego = [s for name in self._packages for s in packages.rego_sources(name, facet)]
@@ -137,6 +163,12 @@ class RuleSet:
         from policykit.checks.rules.kyverno import kyverno_policy
 
         return [kyverno_policy(sources, self._choice, shipped)]
+
+
+def _digest(sources: Iterable[Source]) -> str:
+    """That of one UTF-8 file is what `sha256sum` prints."""
+    text = "\0".join(source.text for source in sources)
+    return f"sha256:{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()}"
 
 
 def _not_run(guardrail: Guardrail, why: Problem) -> Finding:

@@ -10,14 +10,14 @@ import json
 import sys
 from pathlib import Path
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 import policykit
 from policykit.admission.reply import admission_reply
+from policykit.admission.wire import decision_data
 from policykit.cli import options
 from policykit.cli.console import show_json, show_lines, style
 from policykit.core.errors import error
-from policykit.core.published import finding_data
 from policykit.jobs.kubernetes import admission_uid
 from policykit.jobs.reader import job_type, read_job, read_job_stream
 from policykit.output import CI_FORMATS, render_listing
@@ -63,8 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         verdict = style()(word, "green" if decision.allowed else "red")
         show_lines([f"{verdict}: {summary_text(decision.summary, proofs=False)}"])
     elif arguments.format == "json":
-        findings = [finding_data(finding) for finding in decision.findings]
-        show_json({"decision": word, "findings": findings, "summary": asdict(decision.summary)})
+        show_json(decision_data(decision))
     elif arguments.format == "admission-review":
         print(json.dumps(admission_reply(str(uid), decision), indent=2))
     else:
