@@ -115,11 +115,51 @@ def _quick_search(
     include: tuple[Pattern, ...], exclude: tuple[Pattern, ...]
 ) -> tuple[Match | None, int] | None:
     """A short search's result and cost. A repeat pays too, so no answer depends on earlier ones."""
+    if plain := _plainest(include, exclude):
+        return plain, len(plain.text)
     budget = Budget(_QUICK_STEPS)
     try:
         return _Search(include, exclude, budget).run(), _QUICK_STEPS - budget.left
     except BudgetSpentError:
         return None
+
+
+def _plainest(include: Sequence[Pattern], exclude: Sequence[Pattern]) -> Match | None:
+    """The shortest text of the most particular pattern, if it will do. Most often it does."""
+    *others, lead = sorted(include, key=lambda p: (_has_hole(p), len(_chars(p))))
+    if any(map(_has_hole, (*others, *exclude))):
+        return None
+    filler = fresh_char("".join(map(_chars, (*include, *exclude))))
+    pieces = [_shortest(item, filler) for item in lead]
+    if None in pieces or len(text := "".join(map(str, pieces))) > _QUICK_STEPS:
+        return None
+    if not all(accepts(p, text) for p in others) or any(accepts(p, text) for p in exclude):
+        return None
+    holes = ((i.name, str(p)) for i, p in zip(lead, pieces, strict=True) if isinstance(i, Hole))
+    return Match(text, filler, tuple(holes))
+
+
+def _has_hole(pattern: Pattern) -> bool:
+    return Hole in map(type, pattern)
+
+
+@lru_cache(maxsize=8192)
+def _chars(pattern: Pattern) -> str:
+    return "".join(
+        i if isinstance(i, str) else _chars(i.shape) if isinstance(i, Hole) else i.chars
+        for i in pattern
+    )
+
+
+@lru_cache(maxsize=8192)
+def _shortest(item: str | Step | Hole, filler: str) -> str | None:
+    """None if it matches nothing."""
+    if isinstance(item, Hole):
+        pieces = [_shortest(part, filler) for part in item.shape]
+        return None if None in pieces else "".join(map(str, pieces))
+    if isinstance(item, str):
+        return item
+    return "" if item.repeat else filler if item.negated else item.chars[:1] or None
 
 
 def representatives(
@@ -156,9 +196,12 @@ def _prefix(pattern: Pattern) -> str:
     return pattern[0] if pattern and isinstance(pattern[0], str) else ""
 
 
+_letter = lru_cache(maxsize=1024)(Step)
+
+
 def _steps(items: Iterable[str | Step | Hole]) -> Iterator[Step | Hole]:
     for item in items:
-        yield from map(Step, item) if isinstance(item, str) else (item,)
+        yield from map(_letter, item) if isinstance(item, str) else (item,)
 
 
 class _Machine:
@@ -226,12 +269,9 @@ class _Edge(NamedTuple):
     opens: bool
 
 
-class _Move(NamedTuple):
-    """Passes `edges`, then takes a character by `step`, or ends the pattern if that is None."""
-
-    step: Step | None
-    target: int
-    edges: tuple[_Edge, ...]
+_Move: TypeAlias = tuple[Step | None, int, tuple[_Edge, ...]]
+"""Passes the edges, then takes a character by the step, or ends the pattern if that is None, and
+arrives at the place."""
 
 
 @lru_cache(maxsize=8192)
@@ -244,14 +284,14 @@ def _moves(pattern: Pattern) -> tuple[tuple[_Move, ...], ...]:
             program += [_Edge(item, True), *shape, _Edge(item, False)]
         else:
             program.append(item)
-    table: list[tuple[_Move, ...]] = [(_Move(None, len(program), ()),)]
+    table: list[tuple[_Move, ...]] = [((None, len(program), ()),)]
     for place, here in reversed(list(enumerate(program))):
         if isinstance(here, _Edge):
-            table.append(tuple(_Move(m.step, m.target, (here, *m.edges)) for m in table[-1]))
+            table.append(tuple((step, to, (here, *edges)) for step, to, edges in table[-1]))
         elif here.repeat:
-            table.append((*table[-1], _Move(here, place, ())))
+            table.append((*table[-1], (here, place, ())))
         else:
-            table.append((_Move(here, place + 1, ()),))
+            table.append(((here, place + 1, ()),))
     return tuple(reversed(table))
 
 
@@ -279,8 +319,7 @@ class _Search:
         self.excluded = _Machine()
         self.excluded.add(exclude)
         self.budget = budget
-        listed = (char for pattern in include for char in _compiled(pattern).listed)
-        self.filler = fresh_char([*listed, *self.excluded.listed])
+        self.filler = fresh_char("".join(map(_chars, (*include, *exclude))))
         self.choices: dict[tuple[Step | None, ...], str] = {}
         # Text that every included pattern starts with leaves nothing to guess.
         self.head = min(map(_prefix, include), key=len)
@@ -291,7 +330,7 @@ class _Search:
         self.budget.spend(cost * len(self.head))
         # `held` has, for each included pattern inside a hole, the excluded places that follow it.
         stack: list[tuple[tuple[int, ...], tuple[int, ...], int, _Trail]]
-        start = reduce(excluded.step, self.head, excluded.start)
+        start = reduce(excluded.step, self.head, excluded.start) if excluded.start else 0
         stack = [((len(self.head),) * len(self.tables), zeros, start, None)]
         seen: dict[tuple[tuple[int, ...], tuple[int, ...]], list[int]] = {}
         while stack:
@@ -354,8 +393,8 @@ class _Search:
             path.append((moves, char))
         text, opened, holes = self.head, {}, []
         for moves, char in reversed(path):
-            for index, move in enumerate(moves):
-                for hole, opens in move.edges:
+            for index, (_, _, edges) in enumerate(moves):
+                for hole, opens in edges:
                     if opens:
                         opened[index] = len(text)
                     else:

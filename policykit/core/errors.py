@@ -1,7 +1,6 @@
 """Errors that are the user's to fix. The command line shows them without a traceback."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 from msgspec import Struct
 
@@ -37,6 +36,8 @@ def error(message: str, span: Span | None = None, help: str | None = None) -> Po
 
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     """Help that names the known word nearest to a mistyped one, if any is near."""
+    from difflib import get_close_matches  # Only a mistake needs it.
+
     spellings = {name.lower(): name for name in known}
     nearest = get_close_matches(word.lower(), spellings, n=1, cutoff=0.7)
     return f"did you mean `{spellings[nearest[0]]}`?" if nearest else None

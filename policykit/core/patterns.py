@@ -11,11 +11,10 @@ def has_wildcard(pattern: str) -> bool:
 def matches(pattern: str, text: str, *, ignore_case: bool = False) -> bool:
     if ignore_case:
         pattern, text = pattern.lower(), text.lower()
-    if not has_wildcard(pattern):
-        return pattern == text
-    if not has_wildcard(prefix := pattern.rstrip("*")):
-        return text.startswith(prefix)
-    return _regex(pattern).fullmatch(text) is not None
+    prefix = pattern.rstrip("*")
+    if "*" in prefix or "?" in prefix:
+        return _regex(pattern).fullmatch(text) is not None
+    return text == pattern if prefix == pattern else text.startswith(prefix)
 
 
 @lru_cache(maxsize=4096)

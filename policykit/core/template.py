@@ -19,7 +19,7 @@ class VariableKind(StrEnum):
     """Any other template expression. It can hold any text, wildcards included."""
 
 
-class Variable(Struct, frozen=True, order=True):
+class Variable(Struct, frozen=True, order=True, cache_hash=True):
     """A value that differs between installs. Equal variables stand for the same value."""
 
     kind: VariableKind
@@ -35,7 +35,7 @@ ACCOUNT_ID = Variable(VariableKind.ACCOUNT_ID)
 REGION = Variable(VariableKind.REGION)
 
 
-class Template(Struct, frozen=True):
+class Template(Struct, frozen=True, cache_hash=True):
     """Text with at least one variable. Build it with `join`, so that equal texts compare equal."""
 
     parts: tuple[str | Variable, ...]
@@ -56,6 +56,9 @@ def join(*pieces: Text | Variable) -> Text:
     merged: list[str | Variable] = []
     literal = ""
     for piece in pieces:
+        if isinstance(piece, str):
+            literal += piece
+            continue
         for part in parts(piece):
             if isinstance(part, str):
                 literal += part
@@ -68,7 +71,8 @@ def join(*pieces: Text | Variable) -> Text:
 
 
 def variables(texts: Iterable[Text]) -> tuple[Variable, ...]:
-    found = {part for text in texts for part in parts(text) if isinstance(part, Variable)}
+    templates = [text for text in texts if not isinstance(text, str)]
+    found = {part for text in templates for part in parts(text) if isinstance(part, Variable)}
     return tuple(sorted(found))
 
 

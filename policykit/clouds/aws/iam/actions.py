@@ -45,10 +45,9 @@ class _Index:
 
     def bits(self, action: str) -> int:
         found = self.exact.get(action, 0)
-        for service in (action.partition(":")[0], None):
-            for pattern, bits in self.wild.get(service, ()):
-                if bits & ~found and matches(pattern, action):
-                    found |= bits
+        for pattern, bits in self.wild.get(action.partition(":")[0], []) + self.wild[None]:
+            if bits & ~found and (pattern == "*" or matches(pattern, action)):
+                found |= bits
         return found
 
     def services(self) -> list[str]:

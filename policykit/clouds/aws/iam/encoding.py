@@ -1,6 +1,7 @@
 """States a query as a formula over facts about the resource and the context."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cache
 from itertools import product
 from math import prod
 
@@ -35,12 +36,14 @@ def formats(action: catalog.Action) -> list[str]:
     return [arn for _, _, arn in sorted(ranked)]
 
 
+@cache
 def typing_of(action: catalog.Action) -> Hashable:
     """Equal for two actions that take the same resources."""
     kinds = tuple((kind.arns, kind.required) for kind in action.resource_types)
     return kinds, catalog.unlisted_arns(action)
 
 
+@cache
 def well_typed(action: catalog.Action, any_partition: bool) -> Formula:
     """The resource is one that a call of the action can name."""
     options = [resource_in(shapes.arn_format(arn, any_partition)) for arn in formats(action)]
@@ -177,6 +180,8 @@ class Encoder:
 
     def _cases(self, found: Sequence[Token], build: Callable[[Resolved], Formula]) -> Formula:
         """Builds a formula for each combination of what the policy variables stand for."""
+        if Reference not in map(type, found):
+            return build(())
         referred = dict.fromkeys(token.key for token in found if isinstance(token, Reference))
         fixed = tuple((key, self.fixed[key]) for key in referred if key in self.fixed)
         free = [key for key in referred if key not in self.fixed]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from functools import lru_cache
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -50,8 +51,7 @@ class Evaluation(Struct, frozen=True):
 def evaluate(identity: Identity, request: Request) -> Evaluation:
     """A key that the request lacks is absent. `Identity.bind` supplies an install's values;
     where the decision turns on one that is left, it is undecided."""
-    named = {s: _names_action(s, request.action) for s in identity.statements()}
-    named = {s: truth for s, truth in named.items() if truth is not False}
+    named = _naming(identity, request.action)
     doubts = {d: label for s in named for d, label in syntax.doubts(s).items()}
     results = [_decide(identity, request, named, r) for r in syntax.readings(frozenset(doubts))]
     if len({result.decision for result in results}) == 1:
@@ -94,6 +94,12 @@ def _applies(statement: Statement, matcher: Matcher) -> Truth:
     conditions = [_holds(c, statement.substitutes, matcher) for c in statement.conditions]
     known = Unknown(statement.unknown, statement.span) if statement.unknown else True
     return _all([_not(named) if statement.not_resource else named, *conditions, known])
+
+
+@lru_cache(maxsize=1024)
+def _naming(identity: Identity, action: str) -> dict[Statement, Truth]:
+    named = {s: _names_action(s, action) for s in identity.statements()}
+    return {s: truth for s, truth in named.items() if truth is not False}
 
 
 def _names_action(statement: Statement, action: str) -> Truth:

@@ -1,15 +1,15 @@
 """Boolean formulas over facts about a request, and the search for facts that satisfy one."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from enum import Enum, auto
-from typing import NamedTuple, TypeAlias
+from enum import IntEnum, auto
+from typing import TypeAlias
 
 from msgspec import Struct
 
 from policykit.core.automata import Budget
 
 
-class Claim(Enum):
+class Claim(IntEnum):
     PRESENT = auto()
     LISTED = auto()
     """The key's value is a list."""
@@ -21,14 +21,14 @@ class Claim(Enum):
     """Something that is not modelled. It may go either way."""
 
 
-class Atom(NamedTuple):
+class Atom(Struct, frozen=True, cache_hash=True):
     subject: Hashable
     """Atoms with different subjects are independent."""
     claim: Claim
     tests: tuple[Hashable, ...] = ()
 
 
-class Literal(NamedTuple):
+class Literal(Struct, frozen=True, cache_hash=True):
     atom: Atom
     holds: bool = True
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, StrEnum
 from functools import lru_cache
 from itertools import accumulate, combinations
 from typing import TypeAlias
@@ -20,6 +20,8 @@ _SUBSTITUTING = (Family.EQUALS, Family.IGNORE_CASE, Family.LIKE, Family.ARN, Fam
 
 
 class Wildcard(Enum):
+    __hash__ = object.__hash__  # Tokens are hashed often, and `Enum` does it in Python.
+
     RUN = "*"
     ONE = "?"
 
@@ -38,7 +40,7 @@ Token: TypeAlias = str | Wildcard | Reference | Variable
 """A `str` is literal text."""
 
 
-class Doubt(Enum):
+class Doubt(StrEnum):
     """A point that AWS does not document. An answer must hold whichever way it goes."""
 
     STAR_CROSSES_COLON = "AWS does not say whether a `*` inside an ARN's segment matches `:`"
@@ -53,6 +55,7 @@ Reading: TypeAlias = frozenset[Doubt]
 WIDEST: Reading = frozenset(Doubt)
 
 
+@lru_cache
 def readings(doubts: frozenset[Doubt]) -> list[Reading]:
     ordered = [doubt for doubt in Doubt if doubt in doubts]
     return [frozenset(c) for n in range(len(ordered), -1, -1) for c in combinations(ordered, n)]
@@ -73,6 +76,7 @@ def fold(text: str) -> str:
     return "".join(char.lower() if char.lower().upper() == char else char for char in text)
 
 
+@lru_cache(maxsize=4096)
 def lower(text: Text) -> Text:
     if isinstance(text, str):
         return text.lower()

@@ -23,7 +23,7 @@ _SAMPLES = {
 _YEAR_9999 = 253_370_764_800
 
 
-class Subject(NamedTuple):
+class Subject(Struct, frozen=True, cache_hash=True):
     """A context key in lower case, or with no key the resource."""
 
     key: Hashable = None
@@ -65,9 +65,9 @@ def solve(subject: Subject, literals: Sequence[Literal], budget: Budget) -> Valu
     holes or mix types; the replay finds that out."""
 
     def tests(claim: Claim, holds: bool) -> list[tuple[Hashable, ...]]:
-        return [atom.tests for atom, truth in literals if atom.claim is claim and truth is holds]
+        return [t.atom.tests for t in literals if t.atom.claim is claim and t.holds is holds]
 
-    if subject.key is not None and not any(holds for _, holds in literals):
+    if subject.key is not None and not any(literal.holds for literal in literals):
         return Value()
     if tests(Claim.PRESENT, False):
         return None
