@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from typing import TypeAlias
 
 from msgspec import Struct, field
 
 from policykit.app.roles import CloudName
 from policykit.core.template import Text
+
+Tags: TypeAlias = Mapping[str, str | None]
+"""None is a value that is not known."""
 
 
 class Change(StrEnum):
@@ -28,8 +32,12 @@ class Need(Struct, frozen=True, kw_only=True):
     resource: Text = "*"
     """A pattern that covers the resource. `*` stands for what is not known before the call, and
     alone it also stands for no resource. An account or region that is not known is a variable."""
-    context: Mapping[str, Text | tuple[str, ...] | None] = field(default_factory=dict)
+    context: Mapping[str, Text | None] = field(default_factory=dict)
     """Keys that the request is known to carry, or to lack (None). Any other may hold anything."""
+    request_tags: Tags | None = None
+    """All the tags that the request sets, if they are known."""
+    resource_tags: Tags | None = None
+    """All the tags that the resource then has, if they are known."""
     address: str
     """The Terraform resource that causes it."""
     change: Change
@@ -53,6 +61,7 @@ class Unmapped(Struct, frozen=True):
     address: str
     type: str
     change: Change
+    why: str = "policykit does not know what this type needs"
 
 
 class Needs(Struct, frozen=True):

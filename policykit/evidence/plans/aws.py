@@ -1,0 +1,122 @@
+"""Places AWS calls on ARNs, with the context that each request is known to carry."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from policykit.app.roles import CloudName
+from policykit.clouds.aws import catalog
+from policykit.core.patterns import has_wildcard
+from policykit.core.template import Text
+from policykit.evidence.needs import Change, Need, Tags
+from policykit.evidence.plans import tables
+from policykit.evidence.plans.arns import Arns, Target, shape
+from policykit.evidence.plans.names import as_text
+from policykit.evidence.plans.reviewed import LINK_ROLE, PASS_ROLE
+from policykit.evidence.plans.steps import Step
+from policykit.evidence.plans.tables import Call, Entry
+
+_GLOBAL_SERVICES = ("iam", "route53", "cloudfront", "organizations")
+_REQUEST_TAG = "aws:RequestTag/${TagKey}"
+
+
+def aws_needs(step: Step, calls: Iterable[Call], arns: Arns) -> Iterator[Need]:
+    entry = tables.entry(step.key) or Entry()
+    own = arns.own(step)
+    targets = [*([Target(own, step)] if own else []), *arns.related(step)]
+    for call in dict.fromkeys(calls):
+        if (action := catalog.action(call.action)) is None:
+            continue
+        region = "us-east-1" if action.service in _GLOBAL_SERVICES else arns.region(step)
+        need = Need(
+            cloud=CloudName.AWS,
+            action=action.name,
+            context={"aws:RequestedRegion": as_text(region)},
+            address=step.address,
+            change=step.change,
+            attribute=call.attribute,
+            certain=call.certain,
+        )
+        if action.name == PASS_ROLE and call.attribute in entry.passes:
+            role = arns.named(step, call.attribute, "aws_iam_role").arn
+            yield _of_role(need, role, "iam:PassedToService", entry.passes[call.attribute])
+        elif action.name == LINK_ROLE and entry.linked:
+            role = f"arn:aws:iam::{arns.account}:role/aws-service-role/{entry.linked}/*"
+            yield _of_role(need, role, "iam:AWSServiceName", entry.linked)
+        else:
+            for target, certain in _placed(action, step, targets, arns):
+                yield _on(replace(need, certain=call.certain and certain), step, target, arns)
+
+
+def _of_role(need: Need, role: str, key: str, service: str) -> Need:
+    """IAM is asked by the service that gets the role, so the region is not the caller's choice."""
+    return replace(need, resource=as_text(role), context={key: service})
+
+
+def _placed(
+    action: catalog.Action, step: Step, targets: list[Target], arns: Arns
+) -> Iterator[tuple[Target, bool]]:
+    """The resources that the call is checked on, and whether it surely is."""
+    formats = tuple(arn for kind in action.resource_types for arn in kind.arns)
+    takes = shape((*formats, *catalog.unlisted_arns(action))) if formats else shape(())
+    main = next((target for target in targets if takes.fullmatch(target.arn)), None)
+    required = [kind for kind in action.resource_types if kind.required]
+    if main is None:
+        only = Target(arns.guessed(step, required[0])) if len(required) == 1 else Target("*")
+        yield only, True
+        return
+    yield main, True
+    if action.level == "write" and len(required) > 1:
+        for kind in required:
+            if not shape(kind.arns).fullmatch(main.arn):
+                other = next((t for t in targets if shape(kind.arns).fullmatch(t.arn)), None)
+                # The catalogue also calls a type required if it is one of several choices.
+                yield other or Target(arns.guessed(step, kind)), other is not None
+
+
+def _on(need: Need, step: Step, target: Target, arns: Arns) -> Need:
+    action = catalog.action(need.action)
+    assert action is not None
+    kinds = [kind for kind in action.resource_types if shape(kind.arns).fullmatch(target.arn)]
+    keys = {*action.condition_keys, *(key for kind in kinds for key in kind.condition_keys)}
+    context = dict(need.context)
+    for source in filter(None, (target.step, step)):
+        context |= {key: value for key, value in _context(source, arns) if key in keys}
+    is_own, writes = target.step is step, action.level not in ("read", "list")
+    makes = is_own and step.change is Change.CREATE and need.attribute in ("", "tags") and writes
+    entry = tables.entry(step.key)
+    first = entry is not None and need.action.partition(":")[2] in entry.create.split()[:1]
+    if makes and need.action == "ec2:CreateTags" and entry and entry.create:
+        context["ec2:CreateAction"] = entry.create.split()[0]
+    sends = _REQUEST_TAG in keys and makes and (first or need.attribute == "tags")
+    # Services differ on whether a resource has its tags while it is being made.
+    has = target.step and not makes and "aws:ResourceTag/${TagKey}" in keys
+    return replace(
+        need,
+        resource=as_text(target.arn),
+        context=context,
+        request_tags=step.tags(step.values) if sends else None,
+        resource_tags=_held(target.step) if has and target.step else None,
+    )
+
+
+def _context(step: Step, arns: Arns) -> Iterator[tuple[str, Text | None]]:
+    entry = tables.entry(step.key) or Entry()
+    for key, path in entry.context.items():
+        if step.change is Change.UPDATE and path in step.changed:
+            continue
+        if not step.get(path):
+            yield key, None
+            continue
+        value = arns.named(step, path, entry.on[path]).arn if path in entry.on else step.text(path)
+        if value and not has_wildcard(value):
+            yield key, as_text(value)
+
+
+def _held(step: Step) -> Tags | None:
+    """A tag that the step changes may have either value, or none."""
+    new = step.tags(step.values) if step.change is not Change.READ else None
+    old = step.tags(step.before) if step.change is Change.UPDATE else new
+    if old is None or new is None or not {"tags", "tags_all"} & step.values.keys():
+        return None
+    return {key: old.get(key) if old.get(key) == new.get(key) else None for key in {**old, **new}}
