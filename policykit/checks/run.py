@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from datetime import date
-from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policykit.app.model import App
 from policykit.checks.app import app_findings
@@ -17,10 +17,11 @@ from policykit.checks.proofs import Proofs, prove
 from policykit.checks.result import AppResult
 from policykit.checks.rules.rule_set import RuleSet
 from policykit.checks.rules.selection import Rules
-from policykit.checks.settings import Settings, app_settings, read_settings
+from policykit.checks.settings import Settings, app_settings
 from policykit.checks.waivers import binding, expired_waivers, lenient, unused_waivers, waive
 from policykit.clouds.native import never_conflicts
 from policykit.core.findings import Finding, Severity, Verdict
+from policykit.core.source import Source
 from policykit.core.summary import worst_first
 from policykit.core.wording import listed
 
@@ -29,15 +30,17 @@ class Terms(Struct, frozen=True, kw_only=True):
     """What an app is checked against, beside its own settings."""
 
     rules: Rules
-    promises: Sequence[Path]
+    promises: Sequence[Source]
     baseline: Baseline
     fail_on: Severity | None
     today: date
+    binding_packages: Sequence[str] = ()
+    """Those of `rules.packages` that the customer asks for, so that no waiver counts."""
 
 
 def check_app(app: App, terms: Terms) -> AppResult:
     settings = app_settings(app)
-    customer = [read_settings(path, app.install) for path in terms.promises]
+    customer = [app_settings(replace(app, settings=source)) for source in terms.promises]
     proofs = prove(app)
     promises = [
         *judge(settings.promises, proofs),
@@ -48,7 +51,8 @@ def check_app(app: App, terms: Terms) -> AppResult:
         rules = RuleSet(terms.rules, app, packages, cleanup)
         declared = declared_findings(app, proofs, rules, settings.waivers)
         found = worst_first([*_findings(app, proofs, promises, rules), *declared])
-    bound = binding(found, [name for own in customer for name in own.packages])
+    asked = [name for own in customer for name in own.packages]
+    bound = binding(found, [*terms.binding_packages, *asked])
     findings = terms.baseline.apply(app.name, _after_waivers(app, bound, settings, terms.today))
     fail_on = terms.fail_on or max(
         (own.fail_on for own in (settings, *customer)), key=lambda severity: severity.rank

@@ -6,9 +6,14 @@ import argparse
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import policykit
 from policykit.checks.rules.selection import Engine
+from policykit.core.errors import error
+
+if TYPE_CHECKING:
+    from policykit.review.approval.model import Approval
 
 
 def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
@@ -75,6 +80,26 @@ def add_promises(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--promises", metavar="FILE", action="append", default=[], type=Path, help=help
     )
+
+
+def add_approval(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the customer's approval")
+    help = "refuse what goes beyond this approval, and run the rules and promises in it"
+    group.add_argument("--approval", metavar="FILE", type=Path, help=help)
+    help = "the approver's public key; repeat it to trust several"
+    group.add_argument(
+        "--approval-key", metavar="FILE", action="append", default=[], type=Path, help=help
+    )
+
+
+def approval(arguments: argparse.Namespace) -> Approval | None:
+    if arguments.approval is None:
+        if arguments.approval_key:
+            raise error("`--approval-key` checks an approval", help="add `--approval FILE`")
+        return None
+    from policykit.api.approving import load_approval
+
+    return load_approval(arguments.approval, *arguments.approval_key)
 
 
 def add_stack(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 examples:
   policykit check app/
   policykit check apps/* --baseline baseline.json --format sarif
+  policykit check app/ --approval review.approval.json --approval-key customer.pub
 """
 
 import argparse
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     known.add_argument("--write-baseline", metavar="FILE", help="accept today's findings")
     options.add_rules(parser)
     options.add_promises(parser)
+    options.add_approval(parser)
     options.add_install(parser)
 
 
@@ -42,6 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
         *apps,
         rules=options.rules(arguments),
         promises=arguments.promises,
+        approval=options.approval(arguments),
         baseline=arguments.baseline,
         fail_on=arguments.fail_on,
         today=arguments.date,

@@ -90,6 +90,8 @@ class ConfigChange(Struct, frozen=True):
     grew: bool = False
     """Whether the runner can, or may, do more because of it."""
     in_doubt: bool = False
+    harmless: bool = False
+    """Whether it is proved to allow nothing new, so that an earlier approval covers it."""
 
 
 class Diff(Struct, frozen=True):

@@ -1,0 +1,1 @@
+"""The review pack: a report with its inputs, under one signed statement."""

@@ -1,0 +1,135 @@
+"""An app as a few plain values, from which it loads again anywhere."""
+
+import json
+import posixpath
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from policykit.app.install import Install
+from policykit.app.loader import load_app
+from policykit.app.model import App, NameKind
+from policykit.app.roles import CloudName, Role
+from policykit.clouds import registry
+from policykit.clouds.native import vet_grants
+from policykit.core.document import Node, plain
+from policykit.core.errors import Problem, error
+from policykit.core.files import write_files
+from policykit.core.findings import Finding, Severity, Verdict
+from policykit.core.json_reader import read_json
+from policykit.core.source import Source
+
+
+class Unread(Struct, frozen=True):
+    """A file that the loader could not read. A copy lacks it, and must not look the better."""
+
+    severity: Severity
+    subject: str
+    message: str
+    help: str | None
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    name: str
+    cloud: CloudName
+    digest: str
+    install: Install
+    root: str
+    """The app's directory among `files`."""
+    scps: tuple[tuple[str, ...], ...] = ()
+    """The names of the service control policies, by level."""
+    unread: tuple[Unread, ...] = ()
+    partly_read: tuple[NameKind, ...] = ()
+    files: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, app: App) -> "Snapshot":
+        """Secret values are already masked in what the loader keeps."""
+        sources = (*app.sources, *app.unregistered_rules)
+        # Files beside the app keep their place, so it lies as deep as its names climb.
+        above = max(source.name.split("/").count("..") for source in sources)
+        root = "app" + "/_" * above
+        files = {posixpath.normpath(f"{root}/{s.name}"): s.text for s in sources}
+        levels = [_scp_files(number, level) for number, level in enumerate(app.scps, 1)]
+        unread = (f for f in app.findings if f.rule == "unread-file")
+        return cls(
+            name=app.name,
+            cloud=app.cloud,
+            digest=app.digest,
+            install=app.install,
+            root=root,
+            scps=tuple(map(tuple, levels)),
+            unread=tuple(Unread(f.severity, f.subject, f.message, f.help) for f in unread),
+            partly_read=tuple(sorted(app.partly_read)),
+            files=files | {name: text for level in levels for name, text in level.items()},
+        )
+
+    def load(self, install: Install | None = None) -> App:
+        """The app, in its own install or in another. Nothing but `files` is read."""
+        with unpacked(self.files) as directory:
+            (directory / ".git").touch()  # The limit of what the loader may read.
+            path = directory / inner_path(self.root)
+            install = install or self.install
+            if install.inputs and install != self.install:
+                install = declared_only(install, load_app(path, cloud=self.cloud))
+            app = load_app(path, install, _vet, self.cloud)
+        told = {finding.message for finding in app.findings}
+        lost = (_finding(unread) for unread in self.unread if unread.message not in told)
+        return replace(
+            app,
+            path=Path(),
+            name=self.name,
+            scps=self.policies(),
+            findings=(*lost, *app.findings),
+            partly_read=app.partly_read.union(self.partly_read),
+        )
+
+    def policies(self) -> tuple[tuple[Node, ...], ...]:
+        return tuple(
+            tuple(read_json(Source(name, self.files.get(name, ""))) for name in level)
+            for level in self.scps
+        )
+
+
+def declared_only(install: Install, app: App) -> Install:
+    """The install without the inputs that this version of the app lacks."""
+    declared = {item.name for item in app.inputs}
+    return replace(install, inputs={n: v for n, v in install.inputs.items() if n in declared})
+
+
+@contextmanager
+def unpacked(files: Mapping[str, str]) -> Iterator[Path]:
+    """A scratch directory with these files, whose names may come from anyone."""
+    with TemporaryDirectory(prefix="policykit-") as scratch:
+        write_files(Path(scratch), {inner_path(name): text for name, text in files.items()})
+        yield Path(scratch)
+
+
+def inner_path(name: str) -> str:
+    """Refuses a name that could lead out of the directory that it is joined to."""
+    path = Path(name)
+    odd = path.anchor or not path.parts or {"..", ".git"} & {part.lower() for part in path.parts}
+    if odd or not name.isprintable() or path.as_posix() != name:
+        raise error(f"a pack cannot hold a file named {name!a}")
+    return name
+
+
+def _scp_files(number: int, level: tuple[Node, ...]) -> dict[str, str]:
+    names = (PurePosixPath(document.span.file).stem for document in level)
+    return {
+        f"scp/{number}/{index}-{name}.json": json.dumps(plain(document), indent=2) + "\n"
+        for index, (name, document) in enumerate(zip(names, level, strict=True), 1)
+    }
+
+
+def _finding(unread: Unread) -> Finding:
+    finding = Finding("unread-file", unread.severity, unread.subject, unread.message)
+    return replace(finding, verdict=Verdict.UNDECIDED, help=unread.help)
+
+
+def _vet(role: Role) -> list[Problem]:
+    return [*(registry.cloud(role.cloud).vet(role) if role.cloud else ()), *vet_grants(role)]
