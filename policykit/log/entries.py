@@ -1,0 +1,154 @@
+"""What can be logged. Whoever makes an entry masks its secrets: it is stored as it is."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Annotated, Any, Literal, TypeAlias
+
+from msgspec import Meta, Struct, field
+
+from policykit.core.published import Data
+
+
+class LoggedJob(Struct, frozen=True, kw_only=True):
+    """A job, with a digest in place of its payload."""
+
+    id: str = ""
+    """A job without one is never taken for a retry."""
+    install: str | None = None
+    type: str | None = None
+    component: str | None = None
+    operation: str | None = None
+    role: str | None = None
+    digest: str | None = None
+    """Of the payload, and of whatever else a decision rests on that is not named here."""
+
+
+class Action(Struct, frozen=True, kw_only=True):
+    name: str = ""
+    source: Any = None
+    """Its script or steps."""
+    input: Any = None
+
+
+class _Entry(Struct, frozen=True, kw_only=True, tag_field="kind"):
+    job: LoggedJob | None = None
+    install: str | None = None
+    """Left out, it is the job's. A record of no install is hidden from readers confined to some."""
+    tenant: str | None = None
+    actor: str | None = None
+    """Who asked: a token's name, a certificate's subject or a person."""
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Decided(_Entry, frozen=True, kw_only=True, tag="decision"):
+    job: LoggedJob
+    decision: Literal["allow", "deny"]
+    """As it was answered."""
+    mode: Literal["enforce", "warn"] = "enforce"
+    would_deny: bool = False
+    """It was allowed only because of warn mode."""
+    break_glass: bool = False
+    """The job's role is a break-glass role."""
+    dry_run: bool = False
+    overrides: Sequence[str] = ()
+    """The ids of the overrides that lifted a finding."""
+    rules: Mapping[str, str] = field(default_factory=dict)
+    """The digests of the rules in force, by name. Every record repeats them, so keep them few."""
+    app: str | None = None
+    """The digest of the app's config."""
+    approved: str | None = None
+    """The digest that the customer approved."""
+    artifact: str | None = None
+    """The digest of what is applied."""
+    action: Action | None = None
+    findings: Sequence[Data] = ()
+    """As `core.published.finding_data` writes them."""
+    summary: Data = field(default_factory=dict)
+
+
+class Finished(_Entry, frozen=True, kw_only=True, tag="result"):
+    job: LoggedJob
+    """As in its decision."""
+    exit_status: int
+    output_digest: str | None = None
+    output_bytes: int | None = None
+    output: str | None = None
+    """Only if the operator chose to keep the text."""
+    artifact: str | None = None
+
+
+class Overridden(_Entry, frozen=True, kw_only=True, tag="override"):
+    change: Literal["created", "revoked"] = "created"
+    id: str
+    rule: str
+    person: str
+    expires: Annotated[datetime, Meta(tz=True)]
+    reason: str = ""
+
+
+class TokenChanged(_Entry, frozen=True, kw_only=True, tag="token"):
+    change: Literal["created", "revoked"]
+    name: str
+    scopes: Sequence[str] = ()
+    installs: Sequence[str] | None = None
+    """None for every install."""
+
+
+class Reloaded(_Entry, frozen=True, kw_only=True, tag="reload"):
+    """The rules of a running hook changed, or failed to."""
+
+    rules: Mapping[str, str] = field(default_factory=dict)
+    """The digests of the rules in force afterwards."""
+    error: str | None = None
+
+
+class Received(_Entry, frozen=True, kw_only=True, tag="received"):
+    event: Data
+    """A valid CloudEvent in its JSON form, with `data` or `data_base64`."""
+
+
+class Emitted(_Entry, frozen=True, kw_only=True, tag="event"):
+    """Any other change, such as one to a fleet."""
+
+    type: str
+    """Such as `rollout.halted`. Its CloudEvent's type is this after `dev.policykit.`."""
+    subject: str | None = None
+    data: Data = field(default_factory=dict)
+    id: str = ""
+    """With one, a second event of the same type and id is a retry."""
+
+
+Entry: TypeAlias = Decided | Finished | Overridden | TokenChanged | Reloaded | Received | Emitted
+
+
+def identity(entry: Entry) -> tuple[object, ...] | None:
+    """What an entry shares with its retries, if it can have any."""
+    match entry:
+        case Decided(job=job) | Finished(job=job) if job.id:
+            return entry.kind, job.install, job.id
+        case Received(event=event):
+            return entry.kind, event.get("source"), event.get("id")
+        case Emitted() if entry.id:
+            return entry.kind, entry.type, entry.id
+    return None
+
+
+def repeats(entry: Entry, earlier: Entry) -> bool:
+    """Whether an entry asks or tells the same as an earlier one of its identity."""
+    return _substance(entry) == _substance(earlier)
+
+
+def _substance(entry: Entry) -> object:
+    match entry:
+        case Decided():
+            return entry.job, entry.artifact, entry.dry_run
+        case Finished():
+            return entry.exit_status, entry.output_digest or entry.output, entry.artifact
+        case Received():
+            return entry.install, entry.event
+        case Emitted():
+            return entry.install, entry.subject, entry.data
+    return entry

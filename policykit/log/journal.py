@@ -1,0 +1,153 @@
+"""Appending to the log, and reading it."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from policykit.log import chain, queries, tables
+from policykit.log.chain import Record
+from policykit.log.entries import Decided, Entry, LoggedJob, repeats
+from policykit.log.queries import Filter, Totals
+from policykit.log.tables import Head
+from policykit.store import Database, StoreError, Transaction
+
+DEFAULT_LOG = "policykit-log.db"
+EVERYTHING = Filter()
+
+_PAGE = 200
+_LAST_SEQ = 2**63 - 1
+_MARKS = ", ".join("?" for _ in tables.COLUMNS.split())
+_INSERT = f"INSERT INTO log_records ({tables.COLUMNS}) VALUES ({_MARKS})"
+_VERIFY = "`policykit log verify` says what happened to it"
+
+
+class Outcome(StrEnum):
+    NEW = "new"
+    REPEATED = "repeated"
+    """A retry. Answer it from the earlier record."""
+    CONFLICT = "conflict"
+    """The id is taken by something else, and nothing was stored."""
+
+
+class Stored(Struct, frozen=True):
+    outcome: Outcome
+    record: Record
+    """The earlier one, unless the outcome is `NEW`."""
+
+
+class Page(Struct, frozen=True):
+    records: Sequence[Record]
+    next: int | None
+    """The cursor of the next page, if there is one."""
+
+
+class Log:
+    """The log in a database, which the caller closes. Threads may share it.
+
+    Every method raises `StoreError` if the database cannot be used.
+    """
+
+    def __init__(self, database: Database) -> None:
+        database.prepare(tables.SCHEMA)
+        self.database = database
+
+    def append(self, entries: Sequence[Entry], within: Transaction | None = None) -> list[Stored]:
+        """Stores all or none, in order. They are on disk when this returns.
+
+        `within` is a `database.writing()` of the caller's, with which they then stand or fall.
+        """
+        bodies = [chain.encoded(entry) for entry in entries]
+        if within:
+            return self._append(within, bodies)
+        with self.database.writing() as transaction:
+            return self._append(transaction, bodies)
+
+    def head(self) -> Head:
+        with self.database.reading() as transaction:
+            return self._head(transaction)
+
+    def decision(self, install: str | None, job: str) -> Record | None:
+        """The record of the decision on a job."""
+        probe, _ = chain.encoded(Decided(job=LoggedJob(id=job, install=install), decision="deny"))
+        with self.database.reading() as transaction:
+            earlier = self._earlier(transaction, list(filter(None, [tables.once(probe)])))
+        return next(iter(earlier.values()), None)
+
+    def page(
+        self,
+        wanted: Filter = EVERYTHING,
+        cursor: int | None = None,
+        limit: int = _PAGE,
+        newest_first: bool = False,
+    ) -> Page:
+        """The records that follow the one whose `seq` is `cursor`.
+
+        Records become visible in order, so a reader who resumes from the last one misses none.
+        """
+        where, values = queries.condition(wanted)
+        if cursor is not None:
+            where += " AND seq < ?" if newest_first else " AND seq > ?"
+            values.append(min(max(cursor, 0), _LAST_SEQ))
+        order = "DESC" if newest_first else "ASC"
+        sql = f"SELECT seq, line FROM log_records WHERE {where} ORDER BY seq {order} LIMIT ?"
+        limit = min(max(limit, 1), _LAST_SEQ - 1)
+        with self.database.reading() as transaction:
+            rows = transaction.rows(sql, [*values, limit + 1])
+        records = [self._record(*row) for row in rows[:limit]]
+        return Page(records, rows[limit - 1][0] if len(rows) > limit else None)
+
+    def records(self, wanted: Filter = EVERYTHING, cursor: int | None = None) -> Iterator[Record]:
+        """Every page in turn, oldest first. No transaction stays open in between."""
+        while True:
+            page = self.page(wanted, cursor)
+            yield from page.records
+            if (cursor := page.next) is None:
+                return
+
+    def totals(self, wanted: Filter = EVERYTHING) -> Totals:
+        with self.database.reading() as transaction:
+            return queries.totals(transaction, wanted)
+
+    def _append(self, transaction: Transaction, bodies: list[tuple[Entry, bytes]]) -> list[Stored]:
+        head = self._head(transaction)
+        seq, prev, now = head.seq, head.hash, datetime.now(UTC)
+        keys = [tables.once(entry) for entry, _ in bodies]
+        known = self._earlier(transaction, list(filter(None, keys)))
+        results, rows = [], []
+        for (entry, body), key in zip(bodies, keys, strict=True):
+            if key and (earlier := known.get(key)):
+                same = repeats(entry, earlier.entry)
+                results.append(Stored(Outcome.REPEATED if same else Outcome.CONFLICT, earlier))
+                continue
+            record = chain.linked(entry, body, seq + 1, now, prev)
+            seq, prev = record.seq, record.hash
+            if key:
+                known[key] = record
+            results.append(Stored(Outcome.NEW, record))
+            rows.append(tables.row(record))
+        if rows:
+            transaction.execute_many(_INSERT, rows)
+            transaction.execute("UPDATE log_head SET seq = ?, hash = ?", [seq, prev])
+        return results
+
+    def _earlier(self, transaction: Transaction, keys: Sequence[str]) -> dict[str, Record]:
+        found = {}
+        for start in range(0, len(keys), _PAGE):
+            some = keys[start : start + _PAGE]
+            marks = ", ".join("?" * len(some))
+            sql = f"SELECT once, seq, line FROM log_records WHERE once IN ({marks})"
+            for key, seq, line in transaction.rows(sql, some):
+                found[key] = self._record(seq, line)
+        return found
+
+    def _head(self, transaction: Transaction) -> Head:
+        if head := tables.read_head(transaction):
+            return head
+        raise StoreError.of(f"the log in {self.database.name} is damaged", _VERIFY)
+
+    def _record(self, seq: int, line: str) -> Record:
+        if (record := chain.decoded(line)) and chain.sealed(line):
+            return record
+        raise StoreError.of(f"record {seq} in {self.database.name} is damaged", _VERIFY)
