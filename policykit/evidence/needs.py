@@ -1,5 +1,6 @@
 """The permissions that a job needs."""
 
+import re
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import TypeAlias
@@ -8,6 +9,9 @@ from msgspec import Struct, field
 
 from policykit.app.roles import CloudName
 from policykit.core.template import Text
+
+READS = re.compile(r"(:(Get|Describe|List|BatchGet|Search)\w*|\.(get|list)\w*|/read)$")
+"""Matches the actions that only read, by their verbs."""
 
 Tags: TypeAlias = Mapping[str, str | None]
 """None is a value that is not known."""
@@ -38,14 +42,21 @@ class Need(Struct, frozen=True, kw_only=True):
     """All the tags that the request sets, if they are known."""
     resource_tags: Tags | None = None
     """All the tags that the resource then has, if they are known."""
+    project: str | None = None
+    """On GCP, the project that the plan puts the resource in."""
     address: str
     """The Terraform resource that causes it."""
+    type: str = ""
     change: Change
     attribute: str = ""
     """The attribute that causes it, if one does."""
     certain: bool
     """Whether the job fails without it. If not, it may or may not be used: a role that is to be
     enough must have it, but a role that lacks it is not shown to fail."""
+
+    @property
+    def is_read(self) -> bool:
+        return READS.search(self.action) is not None
 
     @property
     def reason(self) -> str:
@@ -67,3 +78,5 @@ class Unmapped(Struct, frozen=True):
 class Needs(Struct, frozen=True):
     needs: tuple[Need, ...] = ()
     unmapped: tuple[Unmapped, ...] = ()
+    unreviewed: tuple[str, ...] = ()
+    """The types whose needs come from the collected lists alone."""

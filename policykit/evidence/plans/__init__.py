@@ -25,6 +25,7 @@ def plan_needs(payload: Mapping[str, Any], *, corrected: bool = True) -> Needs:
     unmapped = list(_other_identities(plan))
     elsewhere = {tables.cloud(provider.type) for provider in unmapped}
     needs: list[Need] = []
+    unreviewed = []
     for step in plan.steps:
         if tables.needs_nothing(step.type):
             continue
@@ -33,13 +34,15 @@ def plan_needs(payload: Mapping[str, Any], *, corrected: bool = True) -> Needs:
         if cloud is None or calls is None:
             unmapped.append(Unmapped(step.address, step.type, step.change))
             continue
+        if not tables.entry(step.key):
+            unreviewed.append(step.type)
         if cloud in elsewhere:
             calls = [call.doubted() for call in calls]
         if cloud is CloudName.AWS:
             needs += aws_needs(step, calls, arns)
         else:
-            needs += named_needs(cloud, step, calls)
-    return Needs(tuple(needs), tuple(unmapped))
+            needs += named_needs(cloud, step, calls, plan)
+    return Needs(tuple(needs), tuple(unmapped), tuple(dict.fromkeys(unreviewed)))
 
 
 def _calls(cloud: CloudName, step: Step, corrected: bool) -> list[Call] | None:

@@ -13,6 +13,7 @@ from policykit.evidence.plans import tables
 from policykit.evidence.plans.names import ACCOUNT, PLACE, filled
 from policykit.evidence.plans.steps import Plan, Step
 
+_PARTITIONS = (("us-gov-", "aws-us-gov"), ("cn-", "aws-cn"), ("", "aws"))
 _SLOT = re.compile(r"\$\{(\w+)\}")
 _ARN = re.compile(r"arn:[\w-]+:[\w-]+:[\w-]*:(\d{12})?")
 
@@ -34,6 +35,9 @@ class Arns:
     def region(self, step: Step) -> str:
         return step.text("region") or self._region or PLACE
 
+    def partition(self, step: Step) -> str:
+        return next((name for start, name in _PARTITIONS if self.region(step).startswith(start)))
+
     def own(self, step: Step) -> str | None:
         entry = tables.entry(step.key) or tables.entry(step.type)
         template = entry.resource if entry else ""
@@ -44,7 +48,7 @@ class Arns:
 
     def guessed(self, step: Step, kind: catalog.ResourceType) -> str:
         """From the catalogue's format, with the resource's name if the type is plainly its own."""
-        arn = kind.arns[0].replace("${Partition}", "aws")
+        arn = kind.arns[0].replace("${Partition}", self.partition(step))
         arn = arn.replace("${Region}", self.region(step)).replace("${Account}", self.account)
         is_own = step.type.replace("_", "").endswith(re.sub(r"\W", "", kind.name.lower()))
         slots = _SLOT.findall(arn)
@@ -73,7 +77,9 @@ class Arns:
 
     def _filled(self, template: str, step: Step, value: Callable[[str], str | None]) -> str:
         fixed = {"account": self.account, "region": self.region(step)}
-        return filled(f"arn:aws:{template}", lambda name: fixed.get(name) or value(name))
+        return filled(
+            f"arn:{self.partition(step)}:{template}", lambda name: fixed.get(name) or value(name)
+        )
 
 
 @cache

@@ -17,6 +17,7 @@ from policykit.evidence.plans.steps import Step
 from policykit.evidence.plans.tables import Call, Entry
 
 _GLOBAL_SERVICES = ("iam", "route53", "cloudfront", "organizations")
+_RESOURCE_TAG = "aws:ResourceTag/${TagKey}"
 _REQUEST_TAG = "aws:RequestTag/${TagKey}"
 
 
@@ -33,6 +34,7 @@ def aws_needs(step: Step, calls: Iterable[Call], arns: Arns) -> Iterator[Need]:
             action=action.name,
             context={"aws:RequestedRegion": as_text(region)},
             address=step.address,
+            type=step.type,
             change=step.change,
             attribute=call.attribute,
             certain=call.certain,
@@ -41,11 +43,12 @@ def aws_needs(step: Step, calls: Iterable[Call], arns: Arns) -> Iterator[Need]:
             role = arns.named(step, call.attribute, "aws_iam_role").arn
             yield _of_role(need, role, "iam:PassedToService", entry.passes[call.attribute])
         elif action.name == LINK_ROLE and entry.linked:
-            role = f"arn:aws:iam::{arns.account}:role/aws-service-role/{entry.linked}/*"
+            role = f"arn:{arns.partition(step)}:iam::{arns.account}:role/aws-service-role/{entry.linked}/*"
             yield _of_role(need, role, "iam:AWSServiceName", entry.linked)
         else:
             for target, certain in _placed(action, step, targets, arns):
-                yield _on(replace(need, certain=call.certain and certain), step, target, arns)
+                placed = replace(need, certain=call.certain and certain)
+                yield _on(placed, action, step, target, arns)
 
 
 def _of_role(need: Need, role: str, key: str, service: str) -> Need:
@@ -74,30 +77,40 @@ def _placed(
                 yield other or Target(arns.guessed(step, kind)), other is not None
 
 
-def _on(need: Need, step: Step, target: Target, arns: Arns) -> Need:
-    action = catalog.action(need.action)
-    assert action is not None
+def _on(need: Need, action: catalog.Action, step: Step, target: Target, arns: Arns) -> Need:
     kinds = [kind for kind in action.resource_types if shape(kind.arns).fullmatch(target.arn)]
     keys = {*action.condition_keys, *(key for kind in kinds for key in kind.condition_keys)}
     context = dict(need.context)
     for source in filter(None, (target.step, step)):
         context |= {key: value for key, value in _context(source, arns) if key in keys}
-    is_own, writes = target.step is step, action.level not in ("read", "list")
-    makes = is_own and step.change is Change.CREATE and need.attribute in ("", "tags") and writes
-    entry = tables.entry(step.key)
-    first = entry is not None and need.action.partition(":")[2] in entry.create.split()[:1]
-    if makes and need.action == "ec2:CreateTags" and entry and entry.create:
-        context["ec2:CreateAction"] = entry.create.split()[0]
-    sends = _REQUEST_TAG in keys and makes and (first or need.attribute == "tags")
-    # Services differ on whether a resource has its tags while it is being made.
-    has = target.step and not makes and "aws:ResourceTag/${TagKey}" in keys
-    return replace(
-        need,
-        resource=as_text(target.arn),
-        context=context,
-        request_tags=step.tags(step.values) if sends else None,
-        resource_tags=_held(target.step) if has and target.step else None,
-    )
+    entry = tables.entry(step.key) or Entry()
+    creator = next(iter(entry.create.split()), None)
+    starts = need.action.partition(":")[2] == creator or need.attribute == "tags"
+    makes = step.change is Change.CREATE and starts
+    if need.action == "ec2:CreateTags" and need.attribute == "tags" and creator:
+        context["ec2:CreateAction"] = creator if makes else None
+    held: Tags | None = None
+    if not action.resource_types:
+        held = {}
+    elif target.step and _RESOURCE_TAG in keys:
+        held = _held(target.step)
+        if held and makes and target.step is step:
+            # Services differ on whether a resource has its tags while it is being made.
+            held = dict.fromkeys(held)
+    sent: Tags | None = {} if need.is_read else None
+    if _REQUEST_TAG in keys and makes and entry.tag and target.step is step:
+        sent = step.tags(step.values)
+    elif _REQUEST_TAG in keys and need.action.partition(":")[2] == entry.tag != entry.untag:
+        sent = _added(step) if step.change is Change.UPDATE else None
+    resource = as_text(target.arn)
+    return replace(need, resource=resource, context=context, request_tags=sent, resource_tags=held)
+
+
+def _added(step: Step) -> Tags | None:
+    old, new = step.tags(step.before), step.tags(step.values)
+    if old is None or new is None or None in new.values():
+        return None
+    return {key: value for key, value in new.items() if old.get(key) != value}
 
 
 def _context(step: Step, arns: Arns) -> Iterator[tuple[str, Text | None]]:

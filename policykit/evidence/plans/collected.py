@@ -13,13 +13,13 @@ from typing import Any
 
 from policykit.app.roles import CloudName
 from policykit.clouds.aws import catalog as aws
-from policykit.evidence.needs import Change
+from policykit.evidence.needs import READS, Change
 from policykit.evidence.plans.steps import Step
 from policykit.evidence.plans.tables import DATA, Call, iam_action, is_local
 
 _PHASES = (Change.CREATE, Change.UPDATE, Change.DELETE)
 _VERBS = {
-    "read": re.compile(r"(:(Get|Describe|List|BatchGet|Search)\w*|[./](get\w*|list\w*|read))$"),
+    "read": READS,
     Change.CREATE: re.compile(r"(:(Create|Register|Request|Allocate)\w*|\.create|/write)$"),
     Change.DELETE: re.compile(r"(:(Delete|Deregister|Release)\w*|[./]delete)$"),
     Change.UPDATE: re.compile(r"(:(Update|Modify)\w*|\.(update|patch)|/write)$"),
@@ -33,7 +33,7 @@ def calls(cloud: CloudName, step: Step) -> list[Call] | None:
     reads, writes = _listed(cloud, step.key, "read"), _listed(cloud, step.key, phase)
     if phase == "read":
         found = list(reads)
-    elif all(_VERBS["read"].search(call.action) for call in writes):
+    elif all(READS.search(call.action) for call in writes):
         return None
     elif phase is Change.UPDATE and all(_is_tags(cloud, n) or is_local(n) for n in step.changed):
         found = list(reads)
@@ -62,7 +62,7 @@ def _listed(cloud: CloudName, key: str, phase: str) -> tuple[Call, ...]:
         names, extra = union, []
     else:
         names, extra = [name for name in union if _belongs(name, phase)], []
-    own = names if phase == "read" else [n for n in names if not _VERBS["read"].search(n)]
+    own = names if phase == "read" else [n for n in names if not READS.search(n)]
     if traced.get(phase):
         # An update's only call is skipped when the attribute that changes is Terraform's own.
         sure = own if len(own) == 1 and own[0] in union and phase is not Change.UPDATE else []

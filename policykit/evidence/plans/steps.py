@@ -87,9 +87,15 @@ class Plan:
         """The resources of a type that an attribute may name. Empty if the plan does not tell."""
         if text := step.text(path):
             return self._named.get((kind, text), [])[-1:]
+        return [source for source in self.referred(step, path) if source.type == kind]
+
+    def referred(self, step: Step, path: str) -> list[Step]:
+        """The resources that an unknown attribute is made from."""
         found: list[Step] = []
+        if step.get(path) is not UNKNOWN:
+            return found
         for address in self._configuration.sources(step.address, path.partition(".")[0]) or ():
-            block = [s for s in self._blocks.get(without_keys(address), ()) if s.type == kind]
+            block = self._blocks.get(without_keys(address), [])
             found += [s for s in block if s.address == address] or block
         return found
 

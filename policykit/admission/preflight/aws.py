@@ -1,0 +1,131 @@
+"""Proves needs against an AWS role, its boundary and the service control policies."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policykit.admission.preflight.proofs import ANSWERS_KEPT, DEPENDS, NOT_ALLOWED, Gap
+from policykit.admission.preflight.tag_keys import TAG_KEYS, settled
+from policykit.app.model import App
+from policykit.app.roles import Role
+from policykit.clouds.aws import catalog
+from policykit.clouds.aws.iam.evaluator import evaluate
+from policykit.clouds.aws.iam.model import Identity
+from policykit.clouds.aws.iam.query import Found, Proved, Query, Undecided
+from policykit.clouds.aws.iam.solver import find, is_empty
+from policykit.clouds.aws.identity import Pairs, read_scps, role_actor
+from policykit.core.requests import Reply
+from policykit.core.template import Text, bind
+from policykit.evidence.needs import Need
+
+_TAG = re.compile(r"([\w-]+):(request|resource)tag/(.*)", re.DOTALL)
+
+
+class _Requests(Struct, frozen=True):
+    """All the requests that a need may turn out to be, less their action."""
+
+    resource: Text = "*"
+    fixed: Pairs = ()
+    tag_keys: tuple[str, ...] | None = None
+
+
+class AwsProofs:
+    def __init__(self, app: App, role: Role) -> None:
+        self._actor = role_actor(app, role, read_scps(app.scps))
+        self._values = app.install.values
+        self._identity = self._actor.identity.bind(self._values)
+        self._keys = [str(bind(key, self._values)) for key in self._actor.keys.values()]
+        self._lowered = {key.lower() for key in self._keys}
+        self._settled = lru_cache(256)(self._settle)
+        self._has = lru_cache(ANSWERS_KEPT)(self._allows_all)
+        self._gap = lru_cache(ANSWERS_KEPT)(self._explain)
+
+    def __call__(self, needs: Sequence[Need]) -> Iterator[tuple[Need, Gap]]:
+        """Asks the broadest questions first, since one answer then settles many needs."""
+        alike = defaultdict(list)
+        for need in needs:
+            if self._has((need.action,), _Requests()):
+                continue
+            if (gap := self._gap(need.action, _Requests())) and gap.reply is Reply.NO:
+                yield need, gap
+            else:
+                alike[self._requests(need)].append(need)
+        for requests, group in alike.items():
+            if not self._has(tuple(dict.fromkeys(need.action for need in group)), requests):
+                gaps = ((need, self._gap(need.action, requests)) for need in group)
+                yield from ((need, gap) for need, gap in gaps if gap)
+
+    def _requests(self, need: Need) -> _Requests:
+        """Only the keys that the policies read, so that needs that differ in others are alike."""
+        known = {"aws:SecureTransport": "true", **need.context}
+        fixed = {key: value for key, value in known.items() if key.lower() in self._lowered}
+        for key in self._keys:
+            fixed |= _tag(need, key)
+        tags = need.request_tags if TAG_KEYS in self._lowered else None
+        return _Requests(need.resource, (*fixed.items(),), None if tags is None else (*tags,))
+
+    def _settle(self, tag_keys: tuple[str, ...] | None) -> Identity:
+        return self._identity if tag_keys is None else settled(self._identity, tag_keys)
+
+    def _refused(self, actions: tuple[str, ...], requests: _Requests) -> Query:
+        query = Query(
+            allowed_by=None,
+            denied_by=self._settled(requests.tag_keys),
+            actions=actions,
+            resources=(requests.resource,),
+            fixed={**dict(requests.fixed), **self._actor.facts},
+            # With a pattern that fitted none of the action's formats, all would be proved.
+            well_typed=requests.resource == "*" and requests != _Requests(),
+        )
+        return query.bind(self._values)
+
+    def _allows_all(self, actions: tuple[str, ...], requests: _Requests) -> bool:
+        return is_empty(self._refused(actions, requests))
+
+    def _explain(self, action: str, requests: _Requests) -> Gap | None:
+        query = replace(self._refused((action,), requests), well_typed=requests.resource == "*")
+        if isinstance(refused := find(query), Proved):
+            return None
+        if isinstance(refused, Undecided):
+            return Gap(Reply.UNDECIDED, refused.reason, refused.sources)
+        identity = self._settled(requests.tag_keys)
+        allowed = find(replace(query, allowed_by=identity, denied_by=None))
+        if isinstance(allowed, Undecided):
+            return Gap(Reply.UNDECIDED, allowed.reason, allowed.sources)
+        why = evaluate(identity.bind(refused.values), refused.request)
+        if isinstance(allowed, Found):
+            return Gap(Reply.UNDECIDED, DEPENDS, why.sources or allowed.request.sources)
+        if why.reason == NOT_ALLOWED and requests != _Requests():
+            near = find(Query(allowed_by=Identity(self._identity.policies), actions=(action,)))
+            if isinstance(near, Found):
+                reason = "it is allowed only on other resources or under other conditions"
+                return Gap(
+                    Reply.NO, reason, tuple(near.request.sources[1:] or near.request.sources)
+                )
+        return Gap(Reply.NO, why.reason, why.sources)
+
+
+def _tag(need: Need, key: str) -> dict[str, Text | None]:
+    """The key with its value, if it is a tag that the need is known to have or to lack."""
+    if (found := _TAG.fullmatch(key.lower())) is None or "<" in key:
+        return {}
+    prefix, side, name = found.groups()
+    tags = need.request_tags if side == "request" else need.resource_tags
+    # AWS sets tags of its own, which Terraform does not show.
+    if tags is None or name.startswith("aws:") or not _carries(need.action, prefix, side):
+        return {}
+    values = [value for written, value in tags.items() if written.lower() == name]
+    if not values:
+        return {key: None}
+    return {key: values[0]} if len(values) == 1 and values[0] is not None else {}
+
+
+def _carries(name: str, prefix: str, side: str) -> bool:
+    """Whether a service's own key for tags, such as `ec2:ResourceTag/`, is in the request."""
+    action = catalog.action(name)
+    keys = (key for kind in action.resource_types for key in kind.condition_keys) if action else ()
+    return prefix == "aws" or any(key.lower().startswith(f"{prefix}:{side}tag/") for key in keys)
