@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -10,7 +10,7 @@ from msgspec import Struct
 from policykit.core.findings import Finding, Severity
 from policykit.core.published import Data
 from policykit.core.summary import Summary
-from policykit.jobs.model import Job
+from policykit.jobs.model import Facet, Item, Job
 
 if TYPE_CHECKING:
     from policykit.app.model import App
@@ -25,9 +25,13 @@ class Judged(Struct, frozen=True, eq=False):
     type: str | None = None
     role: Role | None = None
     """The role of the app that the job runs under, whatever the job calls it."""
-    action: Data | None = None
-    """`input.action`."""
+    items: Sequence[Item] = ()
     secrets: Callable[[], set[str]] = set
+
+    @property
+    def action(self) -> Data | None:
+        actions = (item.input["action"] for item in self.items if item.facet is Facet.ACTION)
+        return next(actions, None)
 
     def __repr__(self) -> str:
         """Leaves out what may be a secret value."""

@@ -27,6 +27,7 @@ from policykit.jobs.model import Adapter, Facet, Item, Job, Missing, unreadable
 if TYPE_CHECKING:
     from policykit.app.model import App
     from policykit.checks.settings import Settings
+    from policykit.review.approval.model import Approval
 
 __all__ = ["Decision", "Gate"]
 
@@ -38,8 +39,21 @@ class Gate:
     """Compiles the rules once, for any number of jobs. `cleanup` stops what was started."""
 
     def __init__(
-        self, app: App | None, rules: Rules, cleanup: ExitStack, *, checkov: bool = False
+        self,
+        app: App | None,
+        rules: Rules,
+        cleanup: ExitStack,
+        *,
+        checkov: bool = False,
+        approval: Approval | None = None,
     ) -> None:
+        """With an `approval` and no app, jobs are held to the app that was approved."""
+        self._standing = None
+        if approval:
+            from policykit.review.approval.standing import Standing
+
+            self._standing = Standing(approval, app)
+            app, rules = self._standing.app, self._standing.rules(rules, cleanup)
         self._app = app
         self._placer = None
         self._context: Data = {}
@@ -61,8 +75,10 @@ class Gate:
         return {"app": self._app.digest if self._app else None, "rules": self._rules.digests()}
 
     def warm(self) -> None:
-        """Does now what a job would otherwise wait for: compiles every rule."""
+        """Does now what a job would otherwise wait for: compiles rules, and compares apps."""
         self._rules.compile_all()
+        if self._standing:
+            self._standing.job_findings(Job(payload=None), (), date.min)
 
     def decide(
         self, jobs: Iterable[Job], today: date, toggles: Mapping[str, bool] | None = None
@@ -76,6 +92,10 @@ class Gate:
         switched = self._placer.switched(toggles or {}) if self._placer else {}
         results = [self._guarded(job, switched) for job in jobs]
         found = [finding for _, findings in results for finding in findings]
+        if standing := self._standing:
+            found = standing.bound(found)
+            for judged, _ in results:
+                found += standing.job_findings(judged.job, judged.items, today)
         if found and (settings := self._settings):
             found = waive(lenient(found, settings.warn_when_undecided), settings.waivers, today)
         return Decision(worst_first(found), tuple(judged for judged, _ in results))
@@ -110,6 +130,8 @@ class Gate:
         context = {**whole.input, **self._context}
         judgement = self._rules.judge([*items, whole], context, placement.scope)
         found = judgement.findings
+        if reading.unseen_manifests and self._rules.reads_manifests(placement.scope):
+            found = [*found, *reading.unseen_manifests]
         if self._checkov:
             from policykit.admission.checkov import checkov_findings
 
@@ -118,9 +140,8 @@ class Gate:
             names = {name for item in (*items, whole) for name in (item.subject, *item.parts)}
             found = masked(found, reading.secrets(), names)
         unchecked = [] if judgement.checked or placement.checked else [_unchecked(whole)]
-        action = items[0].input["action"] if items[0].facet is Facet.ACTION else None
         kind = placement.described["type"]
-        judged = Judged(job, self._app, kind, placement.role, action, reading.secrets)
+        judged = Judged(job, self._app, kind, placement.role, items, reading.secrets)
         return judged, [*reading.findings, *placement.findings, *found, *unchecked]
 
 

@@ -147,6 +147,8 @@ class Reading(Struct, frozen=True):
     """The secret values in the job, which no message may repeat."""
     builds: bool | None = None
     """Whether it creates or updates anything. None if the format does not tell."""
+    unseen_manifests: Sequence[Finding] = ()
+    """The manifests that a plan hides. They count only where a rule is about manifests."""
 
 
 class Adapter(Protocol):

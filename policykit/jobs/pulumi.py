@@ -1,5 +1,6 @@
 """The adapter for a Pulumi preview: Nuon's summary, or the output of `pulumi preview --json`."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from policykit.core.published import Data
 from policykit.engines.rego import Unknown
+from policykit.jobs.embedded import Embedded, with_manifests
 from policykit.jobs.fields import Fields
 from policykit.jobs.masking import named_secrets, strings
 from policykit.jobs.model import Facet, Item, Job, JobType, Reading, unreadable
@@ -17,6 +19,7 @@ TYPES = (JobType.PULUMI, JobType.SANDBOX)
 EXPECTS = "the output of `pulumi preview --json`"
 
 _NO_BUILDING = ("same", "read", "refresh", "delete", "discard")
+_KUBERNETES = re.compile(r"kubernetes:(?!helm\.sh/|yaml|kustomize)(?:core/)?(.+):(\w+?)(?:Patch)?")
 _SECRET = "1b47061264138c4ac30d75fd1eb44270"
 
 
@@ -56,12 +59,25 @@ def read(job: Job) -> Reading:
 
     gaps = [unreadable(item, gap) for gap in _gaps(fields, bool(listed))]
     builds = any(change.value["action"] not in _NO_BUILDING for change in listed)
-    return Reading(
+    reading = Reading(
         [replace(item, marked=marked)],
         gaps,
         lambda: {*_secrets(job.payload), *named_secrets(job.payload)},
         builds,
     )
+    return with_manifests(reading, _manifests([change.value for change in listed]))
+
+
+def _manifests(changes: list[Data]) -> Iterator[Embedded]:
+    """The inputs of a resource of the Kubernetes provider are its manifest."""
+    for change in changes:
+        named = _KUBERNETES.fullmatch(change["type"])
+        if named and change["action"] not in _NO_BUILDING and change.get("new_inputs"):
+            metadata = {"name": change["urn"].rpartition("::")[2]}  # Pulumi makes a name from it.
+            manifest = {"metadata": metadata, **change["new_inputs"]}
+            manifest |= {"apiVersion": named[1], "kind": named[2]}
+            marked = _marked(manifest, change["urn"])
+            yield Embedded(change["urn"], manifest, None if marked == manifest else marked)
 
 
 def _summary(preview: Fields) -> Data:

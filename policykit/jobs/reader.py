@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 from msgspec.structs import replace
 
 from policykit.core.errors import did_you_mean, error
-from policykit.core.files import read_stream
+from policykit.core.files import MEGABYTE, read_stream
 from policykit.core.source import Source
 from policykit.jobs.decoding import MAX_JOB_BYTES, decode
 from policykit.jobs.envelope import is_envelope, unwrap
@@ -22,20 +22,36 @@ _ZIP_FILE = b"PK\x03\x04"
 
 
 def read_job(path: Path) -> Job:
+    return read_job_stream(io.BytesIO(read_job_bytes(path)), str(path))
+
+
+def read_job_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
-            return read_job_stream(stream, str(path))
+            return job_bytes(stream, str(path))
     except OSError as cause:
         raise error(f"cannot read {path}: {cause.strerror}") from None
 
 
+def job_bytes(stream: BinaryIO, name: str) -> bytes:
+    if len(data := stream.read(MAX_JOB_BYTES + 1)) > MAX_JOB_BYTES:
+        raise error(f"{name} is larger than the limit of {MAX_JOB_BYTES // MEGABYTE} MB")
+    return data
+
+
+def is_binary_plan(data: bytes) -> bool:
+    return data.startswith(_ZIP_FILE)
+
+
 def read_job_stream(stream: BinaryIO, name: str) -> Job:
-    data = stream.read(MAX_JOB_BYTES + 1)
-    if data.startswith(_ZIP_FILE):
+    data = job_bytes(stream, name)
+    if is_binary_plan(data):
         help = f"convert it first: terraform show -json {name} > plan.json"
         raise error(f"{name} is a binary plan", help=help)
     # A job holds rendered inputs and secret values, so no diagnostic quotes it.
     source = replace(read_stream(io.BytesIO(data), name, MAX_JOB_BYTES), quotable=False)
+    if source.text.startswith("#!/") or name.endswith(".sh"):
+        return Job(payload={"script": source.text}, locate=lambda path: source.span())
     return job_of(*decode(source))
 
 

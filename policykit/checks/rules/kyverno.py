@@ -28,6 +28,18 @@ from policykit.engines.rego import Unknown
 from policykit.jobs.model import Facet, Item
 
 _OWN_GROUP = re.compile(r"policykit\.dev(/v1|[^/])")
+_OWN_TEXT = re.compile("InstallRole|RunnerJob")
+# What a rule reads without naming it: for a controller's pod, for `podSecurity` and to select.
+_IMPLIED = {
+    "spec": "spec template jobTemplate",
+    "podSecurity": "containers initContainers ephemeralContainers securityContext ports volumes "
+    "hostPort hostNetwork hostPID hostIPC",
+    "selector": "metadata labels",
+    "namespaces": "metadata namespace",
+    "names": "metadata name",
+}
+_OPEN_MAPS = ("labels", "annotations", "data", "stringData", "securityContext", "volumes")
+"""A rule can read the keys under these by a wildcard, or all at once."""
 _OWN_KINDS = {Facet.ROLE: ("InstallRole", "role"), Facet.JOB: ("RunnerJob", "job")}
 
 
@@ -55,6 +67,10 @@ class KyvernoPolicy(Struct, frozen=True):
         runs = any(not rule.not_evaluated for policy in self.policies for rule in policy.rules)
         return Judgement([*findings, *self.faults(), *self._not_evaluated()], checked=runs)
 
+    @property
+    def reads_manifests(self) -> bool:
+        return not all(_OWN_TEXT.search(policy.span.source.text) for policy in self.policies)
+
     def faults(self) -> Sequence[Finding]:
         return [
             Finding(
@@ -71,8 +87,11 @@ class KyvernoPolicy(Struct, frozen=True):
 
     def _findings(self, item: Item, policy: Policy, result: RuleResult) -> Iterator[Finding]:
         why = result.message if result.status is Status.ERROR else None
-        if result.status in (Status.PASS, Status.SKIP) and not self.shipped:
-            why = _open_question(item, policy)
+        if result.status in (Status.PASS, Status.SKIP):
+            if item.facet is Facet.MANIFEST:
+                why = _unknown_field(item, policy)
+            elif not self.shipped:
+                why = _open_question(item, policy)
         if result.status is not Status.FAIL and not why:
             return
         lenient = why and policy.annotations.get("policykit.dev/undecided") == "warn"
@@ -173,11 +192,25 @@ def _open_question(item: Item, policy: Policy) -> str | None:
     if item.facet is Facet.JOB:
         text, when = text.partition("payload")[2], "unknown until apply"
         marked = item.marked() if text else None
-        unknown = _unknown_keys(marked.input if marked else None)
+        unknown = (path[-1] for path in _unknown_paths(marked.input if marked else None))
     else:
         when = "undecided"
         unknown = (name for name, c in item.capabilities.items() if c.answer is Route.UNDECIDED)
     return next((f"it reads `{name}`, {when}" for name in unknown if name in _words(text)), None)
+
+
+def _unknown_field(item: Item, policy: Policy) -> str | None:
+    """In a plan's manifest. A policy is taken to read a field if it names each key on the way."""
+    if (marked := item.marked()) is None:
+        return None
+    named = _words(policy.span.source.text.partition("\nspec:")[2] or policy.span.source.text)
+    implied = (keys.split() for word, keys in _IMPLIED.items() if word in (*named, "spec"))
+    named = named.union(*implied)
+    for path in _unknown_paths(marked.bare):
+        last = next((at for at, key in enumerate(path) if key in _OPEN_MAPS), len(path))
+        if named.issuperset(path[: last + 1]):
+            return f"it reads `{'.'.join(path)}`, unknown until apply"
+    return None
 
 
 @lru_cache(maxsize=256)
@@ -185,12 +218,12 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"[\w-]+", text))
 
 
-def _unknown_keys(value: object, key: str = "") -> Iterator[str]:
+def _unknown_paths(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
     if isinstance(value, Unknown):
-        yield key
+        yield path
     elif isinstance(value, dict):
         for name, member in value.items():
-            yield from _unknown_keys(member, name)
+            yield from _unknown_paths(member, (*path, name))
     elif isinstance(value, list):
         for member in value:
-            yield from _unknown_keys(member, key)
+            yield from _unknown_paths(member, path)

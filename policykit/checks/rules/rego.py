@@ -37,12 +37,18 @@ class RegoPolicy(Struct, frozen=True, dict=True):
         # Rego reads the job as `input.job`, beside each of its parts.
         facets = {item.facet for item in items} - {Facet.JOB}
         facets = {facet for facet in facets if "job" in context or self._is_about(facet)}
+        if Facet.CHANGES in facets and not self.reads_manifests:
+            facets.discard(Facet.MANIFEST)  # Each `not` of a rule on plans would hold for one.
         items = [item for item in items if item.facet in facets]
         findings = [f for item in items for q in self.queries for f in self._ask(q, item, context)]
         return Judgement(findings, checked=bool(items and self.queries))
 
     def faults(self) -> Sequence[Finding]:
         return ()
+
+    @cached_property
+    def reads_manifests(self) -> bool:
+        return self._reads("review|kind|apiVersion|metadata|spec")
 
     @cached_property
     def _text(self) -> str:

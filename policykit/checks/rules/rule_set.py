@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 class Policy(Protocol):
     def judge(self, items: Sequence[Item], context: Data) -> Judgement: ...
 
+    @property
+    def reads_manifests(self) -> bool: ...
+
     def faults(self) -> Sequence[Finding]:
         """Mistakes in the policy that did not keep it from loading."""
 
@@ -88,6 +91,11 @@ class RuleSet:
     def judge(self, items: Sequence[Item], context: Data, scope: Scope | None = None) -> Judgement:
         """With no scope, the items are roles."""
         return Judgement.of(self._layers(items, context, scope or Scope()))
+
+    def reads_manifests(self, scope: Scope) -> bool:
+        loaded = map(self._load, filter(scope.covers, self._guardrails))
+        own = [policy for each in loaded if not isinstance(each, Problem) for policy in each]
+        return bool(self._packages) or any(p.reads_manifests for p in (*own, *self._customer))
 
     def broken_guardrails(self) -> Iterator[Finding]:
         """The app's rules that do not compile. The loader reports those that it could not read."""

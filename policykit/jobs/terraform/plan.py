@@ -1,6 +1,6 @@
 """The adapter for the output of `terraform show -json PLAN`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from policykit.core.errors import error
 from policykit.engines.rego import Unknown
+from policykit.jobs.embedded import Embedded, with_manifests
 from policykit.jobs.model import Facet, Item, Job, JobType, Reading, unreadable
 from policykit.jobs.neutral import changes_fact
 from policykit.jobs.terraform.sensitive import sensitive_values
@@ -16,6 +17,7 @@ from policykit.jobs.terraform.unknowns import marked_plan, settled_values
 TYPES = (JobType.TERRAFORM_MODULE, JobType.OPENTOFU_MODULE, JobType.SANDBOX)
 EXPECTS = "a plan from `terraform show -json PLAN`"
 _ACTIONS = ("no-op", "create", "read", "update", "delete", "forget")
+_MANIFEST_KEYS = {"kubernetes_manifest": "manifest", "kubectl_manifest": "yaml_body"}
 
 
 def recognises(payload: Any) -> bool:
@@ -49,7 +51,25 @@ def read(job: Job) -> Reading:
 
     gaps = [unreadable(item, gap) for gap in _gaps(plan)]
     builds = any({"create", "update"} & {*change["change"]["actions"]} for change in changes)
-    return Reading([replace(item, marked=marked)], gaps, lambda: sensitive_values(plan), builds)
+    reading = Reading([replace(item, marked=marked)], gaps, lambda: sensitive_values(plan), builds)
+    return with_manifests(reading, _manifests(changes, afters))
+
+
+def _manifests(
+    changes: Sequence[Any], afters: Callable[[], Mapping[str, Any]]
+) -> Iterator[Embedded]:
+    for resource in changes:
+        key, change = _MANIFEST_KEYS.get(resource["type"]), resource["change"]
+        if key and {"create", "update"} & {*change["actions"]}:
+            after = change.get("after") or {}
+            marked = afters().get(resource["address"], after)
+            marked = marked if isinstance(marked, Unknown) else marked.get(key)
+            yield Embedded(
+                resource["address"],
+                after.get(key),
+                None if marked is after.get(key) else marked,
+                after.get("override_namespace"),
+            )
 
 
 def _vet(job: Job) -> None:

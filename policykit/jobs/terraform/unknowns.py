@@ -1,9 +1,11 @@
 """Puts a marker in a plan for each value that is unknown until apply."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Container, Mapping
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeAlias
 
+from policykit.core.toml_reader import read_table
 from policykit.jobs.terraform.references import Configuration
 
 Marker: TypeAlias = Callable[[str, str], object]
@@ -32,10 +34,19 @@ def settled_values(plan: Mapping[str, Any], marker: Marker) -> dict[str, Any]:
                     for key, expression in written.items()
                     if not (unknown.get(key) is True and configuration.is_null(address, expression))
                 }
-            after = _mark(change.get("after"), unknown, written, "", partial(marker, address))
+            plain = _plain_blocks().get(resource["type"], ())
+            after = _mark(
+                change.get("after"), unknown, written, "", partial(marker, address), plain
+            )
             if after is not change.get("after"):
                 marked[address] = after
     return marked
+
+
+@cache
+def _plain_blocks() -> dict[str, list[str]]:
+    table = read_table(Path(__file__).with_name("plain_blocks.toml"))
+    return {resource_type: names.split() for resource_type, names in table.items()}
 
 
 def marked_plan(plan: Mapping[str, Any], afters: Mapping[str, Any]) -> dict[str, Any]:
@@ -68,11 +79,16 @@ def _module(module: dict[str, Any], afters: Mapping[str, Any]) -> dict[str, Any]
 
 
 def _mark(
-    value: Any, unknown: Any, written: Any, path: str, marker: Callable[[str], object]
+    value: Any,
+    unknown: Any,
+    written: Any,
+    path: str,
+    marker: Callable[[str], object],
+    plain: Container[str],
 ) -> Any:
     """`written` holds the expressions of the block that `value` is, or None if they are not known.
 
-    Returns `value` itself if it needs no marker.
+    `plain` has the blocks that no provider fills in. Returns `value` itself if it needs no marker.
     """
     if unknown is True:
         return marker(path.lstrip(".") or "every attribute")
@@ -80,7 +96,7 @@ def _mark(
         listed = value if isinstance(value, list) else []
         padded = listed + [None] * (len(unknown) - len(listed))
         items = [
-            _mark(item, flag, written, f"{path}[{index}]", marker)
+            _mark(item, flag, written, f"{path}[{index}]", marker, plain)
             for index, (item, flag) in enumerate(zip(padded, unknown, strict=False))
         ]
         changed = any(new is not old for new, old in zip(items, padded, strict=False))
@@ -90,9 +106,9 @@ def _mark(
     known = value if isinstance(value, dict) else {}
     marks = {}
     for key, flag in unknown.items():
-        if flag and not (flag is True and _left_unset(key, written, unknown)):
+        if flag and not (flag is True and key not in plain and _left_unset(key, written, unknown)):
             mark = _mark(
-                known.get(key), flag, _inside(written, key, known), f"{path}.{key}", marker
+                known.get(key), flag, _inside(written, key, known), f"{path}.{key}", marker, plain
             )
             if mark is not known.get(key):
                 marks[key] = mark

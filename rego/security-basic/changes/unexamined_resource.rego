@@ -7,10 +7,34 @@ package security_basic.changes.unexamined_resource
 
 import data.security_basic.changes.lib
 
+# The rules on manifests judge these.
+_is_manifest := `^(kubernetes_manifest|kubectl_manifest|kubernetes:[\w.]+/v\w+:\w+)$`
+
+_hides_pods := concat("|", [
+	`^helm_release$`,
+	`^kubernetes:helm\.sh/v\d+:Release$`,
+	`^kubernetes_(pod|deployment|daemon_?set|stateful_set|job|cron_job|replication_controller)(_v1)?$`,
+])
+
+warn contains result if {
+	types := {change.type |
+		some change in lib.lasting
+		regex.match(_hides_pods, change.type)
+	}
+	count(types) > 0
+	result := {
+		"msg": sprintf("no shipped rule sees the pods of `%s`, which may be privileged", [concat("`, `", types)]),
+		"help": "deploy them as manifests or as a Helm component, which the rules judge",
+		"undecided": true,
+	}
+}
+
 note contains result if {
 	types := {change.type |
 		some change in lib.lasting
 		change.kind == "other"
+		not regex.match(_hides_pods, change.type)
+		not regex.match(_is_manifest, change.type)
 	}
 	count(types) > 0
 	result := {

@@ -14,3 +14,17 @@ test_known_type_passes if {
 	job := fixture.job("create", "network", {})
 	count(rule.note) == 0 with input as job
 }
+
+_typed(type) := fixture.job("create", "other", {"type": type})
+
+test_hidden_pods_are_a_warning if {
+	every type in ["helm_release", "kubernetes_deployment_v1", "kubernetes_daemonset"] {
+		count(rule.warn) == 1 with input as _typed(type)
+		count(rule.note) == 0 with input as _typed(type)
+	}
+}
+
+test_a_manifest_is_examined_elsewhere if {
+	count(rule.warn) == 0 with input as _typed("kubectl_manifest")
+	count(rule.note) == 0 with input as _typed("kubectl_manifest")
+}
