@@ -1,6 +1,6 @@
 """What a way of hardening is asked, and what it proposes. No proposal is trusted: it is proved."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -45,6 +45,8 @@ class RoleEdit(Struct, frozen=True, kw_only=True):
     boundary: Json | None = None
     never: tuple[CapabilityName, ...] = ()
     """To be added to the role's own."""
+    rules_out: tuple[CapabilityName, ...] = ()
+    """The edit is kept only if these are then proved absent."""
 
 
 class Note(Struct, frozen=True):
@@ -68,7 +70,22 @@ class Proposal(Struct, frozen=True, kw_only=True):
     """What these edits cannot fix."""
     suggestions: tuple[Note, ...] = ()
     """Edits that are left to the vendor, since they would widen access."""
+    failed: tuple[Note, ...] = ()
+    """Why a role that needed an edit got none."""
 
 
 Strategy: TypeAlias = Callable[[App, Options], Proposal]
 """Each gets the app reloaded with the edits of those before it."""
+
+
+def merged(proposals: Iterable[Proposal]) -> Proposal:
+    parts = list(proposals)
+    return Proposal(
+        edits=tuple(edit for part in parts for edit in part.edits),
+        files={name: text for part in parts for name, text in part.files.items()},
+        lost=tuple(note for part in parts for note in part.lost),
+        notes=tuple(note for part in parts for note in part.notes),
+        unfixed=tuple(note for part in parts for note in part.unfixed),
+        suggestions=tuple(note for part in parts for note in part.suggestions),
+        failed=tuple(note for part in parts for note in part.failed),
+    )

@@ -84,6 +84,19 @@ def boundary_document(role: Role) -> Object | None:
     return _document(role.boundary.value, statements(role.boundary.value) or [deny_all])
 
 
+def bounds_workloads(role: Role) -> bool:
+    """Whether the role's boundary or policies name that boundary for the roles that it creates."""
+    documents = [policy.document for policy in role.policies if isinstance(policy, AwsPolicy)]
+    own = f":policy/{boundary_name(role)}"
+    return role.boundary is not None and any(
+        str(key).lower() == "iam:permissionsboundary" and own in json.dumps(values, default=str)
+        for document in (role.boundary.value, *documents)
+        for statement in statements(document)
+        for tests in plain(statement).get("Condition", {}).values()
+        for key, values in tests.items()
+    )
+
+
 def runner_name(app: App) -> Text:
     """The name of the runner's role, instance profile, machine and log group."""
     return join(app.install.text(INSTALL_ID), "-runner")

@@ -38,8 +38,9 @@ _IDENTITY_EDITS = (
     "iam:{UpdateAssumeRolePolicy,CreateUser,AddUserToGroup} sts:AssumeRole"
 )
 """Ways to shed the boundary, or to act outside it. They are denied whatever the role uses."""
-_SECRET_READS = (
-    "secretsmanager:{GetSecretValue,PutResourcePolicy,RotateSecret,ReplicateSecretToRegions}"
+SECRET_READS = tuple(
+    f"secretsmanager:{verb}"
+    for verb in ("GetSecretValue", "PutResourcePolicy", "RotateSecret", "ReplicateSecretToRegions")
 )
 _LOOKING = ("Describe*", "Get*", "List*")
 _SPILT = "its denies pass AWS's size limit, so the rest are in a policy on the role"
@@ -157,8 +158,7 @@ class Ceiling:
         edits = [name for name in mapping.spelt_out(_IDENTITY_EDITS) if name in self._anywhere]
         yield {"Action": edits, "Resource": "*"}, self._anywhere[edits[0]]
         if span := self._never.get(CapabilityName.READ_CUSTOMER_SECRETS):
-            reads = list(mapping.spelt_out(_SECRET_READS))
-            yield {"Action": reads, "Resource": customer_secrets(self._app)}, span
+            yield {"Action": list(SECRET_READS), "Resource": customer_secrets(self._app)}, span
         if span := self._never.get(CapabilityName.LEAVE_INSTALL):
             services = self._services or _mapped_services()
             yield {"NotAction": self._staying(services), **self._elsewhere(services)}, span

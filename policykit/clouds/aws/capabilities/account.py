@@ -1,7 +1,7 @@
 """The identities that an account holds: the stack's, the install's workloads' and all the rest."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from policykit.clouds.aws import catalog, layout
 from policykit.clouds.aws.capabilities import targets
 from policykit.clouds.aws.capabilities.leads import Lead
 from policykit.clouds.aws.capabilities.search import Team, allowing_all
-from policykit.clouds.aws.capabilities.targets import Target
+from policykit.clouds.aws.capabilities.targets import Target, Test
 from policykit.clouds.aws.iam.actions import live
 from policykit.clouds.aws.iam.model import Effect, Identity, Policy
 from policykit.clouds.aws.iam.query import Proved
@@ -25,6 +25,7 @@ ADMINISTRATOR_ARN = catalog.MANAGED_ARN_PREFIX + "AdministratorAccess"
 CREATE_ROLE = ("iam:CreateRole",)
 EVERYTHING = Attached(allowing_all())
 """An inline policy that allows every request."""
+_ARN_KEY = "aws:principalarn"
 
 
 class Account(Struct, frozen=True, dict=True):
@@ -64,9 +65,11 @@ class Account(Struct, frozen=True, dict=True):
         """A role outside the stack, which has all that its boundary allows."""
         if boundary is None:
             return self.strongest
-        # Whoever creates it picks its name and tags, so both stay free.
+        # Whoever creates it picks its tags and, within `arn`, its name, so both stay free.
         known = tuple((k, v) for k, v in self.runner.known if k != "aws:PrincipalArn")
         scps = self.runner.scps
+        if arn and _ARN_KEY in Actor("", (), boundary).keys:
+            scps = (*scps, (_named_like(arn),))
         return Actor("a workload role", (EVERYTHING,), boundary, scps, arn, known=known)
 
     def by_boundary(self, target: Target) -> Iterator[tuple[Target, Attached | None, bool]]:
@@ -102,6 +105,12 @@ def assumption(workload: Actor) -> str:
         f"Every role named `{name}` is taken to carry the boundary that such a role must be "
         "created with, and the install's own workloads to run under such roles."
     )
+
+
+@lru_cache(maxsize=256)  # Policies compare by identity, and equal workloads must stay equal.
+def _named_like(arn: Text) -> Policy:
+    """One more layer, which says only what is true of every request by such a role."""
+    return allowing_all([Test("ArnLike", "aws:PrincipalArn", (arn,))])
 
 
 def _bounded(account: Account, team: Team, arn: Text) -> list[Actor]:

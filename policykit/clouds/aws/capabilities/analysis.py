@@ -54,6 +54,14 @@ def capabilities(search: Search, account: Account, actors: Sequence[Actor]) -> C
     return found
 
 
+def answers(
+    search: Search, account: Account, actor: Actor, names: Sequence[Name]
+) -> dict[Name, Capability]:
+    """Only these capabilities, and without saying which rest on the boundary: far less work."""
+    analysis = _Analysis(search, account, [actor])
+    return {name: analysis.decide(name) for name in names}
+
+
 class _Analysis:
     def __init__(self, search: Search, account: Account, actors: Sequence[Actor]) -> None:
         self.app, self.account = account.app, account

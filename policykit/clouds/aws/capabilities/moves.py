@@ -21,6 +21,7 @@ from policykit.clouds.aws.capabilities.search import Team
 from policykit.clouds.aws.capabilities.targets import Target
 from policykit.clouds.aws.capabilities.uses import use
 from policykit.clouds.aws.identity import RUNNER, Actor
+from policykit.core.template import Text
 
 _ASSUME = ("sts:AssumeRole",)
 _TRUST = ("iam:UpdateAssumeRolePolicy",)
@@ -63,8 +64,15 @@ class Moves(Struct, frozen=True):
                 lead = made + lead + Lead(doubt=granted.doubt)
                 if not shown:
                     lead = lead.doubted("it can make roles under a boundary that is not the app's")
-                actor = replace(account.workload(boundary), attached=(added,))
-                yield Move(actor, lead)
+                actor = account.workload(boundary, self._only_under(target))
+                yield Move(replace(actor, attached=(added,)), lead)
+
+    def _only_under(self, roles: Target) -> Text | None:
+        """The workload pattern, if any, outside which the team can create none of these roles."""
+        patterns = (workload.arn for workload in self.workloads if workload.arn)
+        return next(
+            (p for p in patterns if not attempt(self.team, CREATE_ROLE, roles.without(p))), None
+        )
 
     def _stack_roles(self) -> Iterator[Move]:
         """Only EC2 may assume the runner's role, and only the runner the app's."""

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from typing import TypeVar
 
 from policykit.app.model import App
-from policykit.app.roles import RoleKind
+from policykit.app.roles import Role, RoleKind
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -31,6 +31,10 @@ def stems(names: Mapping[Key, str]) -> dict[Key, str]:
 def role_stems(app: App) -> dict[str, str]:
     """By role id. A role's toggle is `Enable` and its stem."""
     return stems({r.id: f"{_ROLE_WORDS.get(r.kind, 'runner')} {r.id}" for r in app.roles})
+
+
+def workload_boundary_output(app: App, role: Role) -> str:
+    return f"{role_stems(app)[role.id].removeprefix('Runner')}WorkloadBoundaryArn"
 
 
 def secret_stems(app: App) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from policykit.app.model import App
 from policykit.app.roles import Role, RoleKind
 from policykit.clouds.aws import layout
-from policykit.clouds.aws.stack.names import role_stems, stems
+from policykit.clouds.aws.stack.names import role_stems, stems, workload_boundary_output
 from policykit.clouds.aws.stack.values import Json, Values, arn_of, prose, ref
 from policykit.core.document import Node
 from policykit.core.template import Text, join
@@ -115,6 +115,9 @@ def _outputs(app: App, names: Mapping[str, str], values: Values) -> Iterator[tup
             maps[role.kind] += [key, {"Fn::If": [toggle, arn, ""]}, '"']
         else:
             yield f"{role.kind.capitalize()}IamRoleArn", {"Condition": toggle, "Value": arn}
+        if layout.bounds_workloads(role):
+            boundary = ref(f"Boundary{names[role.id]}")
+            yield workload_boundary_output(app, role), {"Condition": toggle, "Value": boundary}
     for kind, entries in maps.items():
         value = values.concatenation(["{", *entries, "}"]) if entries else "{}"
         yield _MAP_OUTPUTS[kind], {"Value": value}

@@ -1,0 +1,1 @@
+"""Boundaries for AWS roles, from the config alone."""
