@@ -74,6 +74,11 @@ def _show_crash(cause: Exception) -> None:
 def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
     """Lets options stand between a command's other arguments."""
     command: argparse.ArgumentParser | None = parser.get_default("chosen")
+    if command and "--" in words and command.get_default("wrapped") is not None:
+        # What follows is another program's command line, which argparse would take apart.
+        end = words.index("--")
+        given = argparse.Namespace(wrapped=words[end + 1 :])
+        return command.parse_intermixed_args(words[1:end], given)
     return command.parse_intermixed_args(words[1:]) if command else parser.parse_args(words)
 
 
