@@ -1,22 +1,38 @@
-"""The main job: check, compile, and write the customer's report."""
+"""The main job: check, compile, and write the customer's review pack."""
 
-from collections.abc import Iterable, Sequence
-from datetime import date
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policykit.api.checking import check
 from policykit.api.loading import StrPath, loaded
 from policykit.app.model import App
-from policykit.checks.compiling import compile_checked
 from policykit.checks.result import CheckResult
 from policykit.checks.rules.selection import Rules
-from policykit.clouds.interface import Stack, StackOptions
-from policykit.core.errors import error
-from policykit.core.files import write_files
-from policykit.review.report.pack import pack_files, stack_files, without_runner
+from policykit.core import signing
+from policykit.core.errors import PolicykitError, error
+from policykit.review.pack.additions import Additions
+from policykit.review.pack.build import build
+from policykit.review.pack.earlier import earlier_version
+from policykit.review.pack.inputs import Inputs
+from policykit.review.pack.snapshot import Snapshot
+from policykit.review.pack.writing import require_apart, strays, write_pack
+
+
+class LogPeriod(Struct, frozen=True):
+    """The part of a hook's log that a report sums up. Days are in UTC, and both ends count."""
+
+    log: StrPath
+    """A database's path or URL, or an export."""
+    first: date | None = None
+    last: date | None = None
+    install: str | None = None
+    """By default the app's install, or every install if it has no id."""
+    keys: Sequence[StrPath] = ()
+    """The public keys that sign the log's checkpoints."""
 
 
 class Report(Struct, frozen=True):
@@ -24,6 +40,10 @@ class Report(Struct, frozen=True):
     result: CheckResult
     has_stack: bool
     """False if a role's `never` does not hold. The report is written all the same."""
+    needs_approval: bool | None = None
+    """Whether the changes go beyond an approval of the earlier version. None without one."""
+    strays: tuple[str, ...] = ()
+    """Some of the other files in the directory. The pack does not verify while they are there."""
 
 
 def report(
@@ -35,25 +55,70 @@ def report(
     roles_only: bool = False,
     template_url: str | None = None,
     today: date | None = None,
+    pdf: bool = False,
+    key: StrPath | None = None,
+    since: StrPath | None = None,
+    log: LogPeriod | None = None,
 ) -> Report:
-    """Writes `report.html`, `report.json`, `permissions.csv` and the stack under `out`."""
-    app = loaded(app)
-    result = check(app, rules=rules, promises=promises, today=today)
-    stack, _ = compile_checked(
-        app, StackOptions(roles_only, template_url), rules.packages if rules else ()
+    """Writes the report, the stack, their inputs and a statement of them all under `out`.
+
+    `key` signs the statement. `since` is an earlier pack, an app's directory or a git ref.
+    """
+    app, rules, directory = loaded(app), rules or Rules(), Path(out)
+    require_apart(directory, app)
+    signer = signing.read_private_key(Path(key)) if key else None
+    inputs = Inputs(
+        date=today or date.today(),
+        app=Snapshot.of(app),
+        additions=Additions.read(rules, promises),
+        roles_only=roles_only,
+        template_url=template_url,
+        pdf=pdf,
+        since=earlier_version(since, app) if since else None,
+        activity=_activity(log, app) if log else None,
     )
-    if roles_only:
-        result = replace(result, apps=(without_runner(result.apps[0]),))
-    earlier = stack_files(Path(out))
-    files = write_files(Path(out), pack_files(result.apps[0], stack or Stack({}), roles_only))
-    _remove(path for path in earlier if path not in files)
-    return Report(files, result, has_stack=stack is not None)
+    built = build(inputs, _reloaded(inputs.app), rules)
+    files = write_pack(directory, built, signer)
+    proofs = replace(built.result.proofs, app=replace(built.result.proofs.app, path=app.path))
+    return Report(
+        files,
+        CheckResult((replace(built.result, proofs=proofs),)),
+        has_stack=built.stack is not None,
+        needs_approval=built.since.needs_approval if built.since else None,
+        strays=strays(directory, files),
+    )
 
 
-def _remove(stale: Iterable[Path]) -> None:
-    """An earlier run's stack would pass for the one that this report is about."""
-    for path in stale:
-        try:
-            path.unlink(missing_ok=True)
-        except OSError as cause:
-            raise error(f"cannot remove {path}, an earlier stack: {cause.strerror}") from None
+def _reloaded(snapshot: Snapshot) -> App:
+    """The report is computed from the pack's copy, so that `verify` finds the same."""
+    failure = error(
+        "a copy of the app does not load as the app does, so nobody could verify its report",
+        help="name the app's files by relative paths",
+    )
+    try:
+        copy = snapshot.load()
+    except PolicykitError as cause:
+        raise PolicykitError(*failure.problems, *cause.problems) from None
+    if copy.digest != snapshot.digest:
+        raise failure
+    return copy
+
+
+def _activity(period: LogPeriod, app: App) -> str:
+    from policykit.log.activity import activity
+
+    last = period.last or date.max
+    if period.first and period.first > last:
+        raise error(f"the log's period ends on {period.last}, before it starts")
+    found = activity(
+        period.log,
+        since=_midnight(period.first) if period.first else None,
+        until=_midnight(last) + timedelta(days=1) if last < date.max else None,
+        install=period.install or app.install.id,
+        keys=[signing.read_public_key(Path(key)) for key in period.keys],
+    )
+    return msgspec.json.format(msgspec.json.encode(found)).decode() + "\n"
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time.min, UTC)

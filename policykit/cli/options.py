@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import policykit
 from policykit.checks.rules.selection import Engine
 from policykit.core.errors import error
+from policykit.review.pack.names import pack_at
 
 if TYPE_CHECKING:
     from policykit.review.approval.model import Approval
@@ -44,6 +45,13 @@ def install(arguments: argparse.Namespace) -> policykit.Install:
 
 
 def load(arguments: argparse.Namespace, path: Path) -> policykit.App:
+    """An app's directory, or a review pack, which stands for the app that it holds."""
+    if pack := pack_at(path):
+        from policykit.api.verifying import load_pack
+
+        return load_pack(
+            pack, install=install(arguments), cloud=arguments.cloud, scps=arguments.scp
+        )
     return policykit.load(
         path, install=install(arguments), cloud=arguments.cloud, scps=arguments.scp
     )
@@ -57,13 +65,17 @@ def add_engine(parser: argparse._ActionsContainer, choices: Sequence[str] = tupl
 
 def add_rules(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("rules")
+    add_own_rules(group)
+    add_engine(group)
+    help = "the day against which waivers and approvals expire (default: today)"
+    group.add_argument("--date", metavar="YYYY-MM-DD", type=day, help=help)
+
+
+def add_own_rules(group: argparse._ActionsContainer) -> None:
     help = "a Rego or Kyverno file, or a directory of them; no vendor waiver applies"
     group.add_argument("--rules", metavar="PATH", action="append", default=[], type=Path, help=help)
     help = "a shipped package, such as security-advanced"
     group.add_argument("--package", metavar="NAME", action="append", default=[], help=help)
-    add_engine(group)
-    help = "the day against which waivers expire (default: today)"
-    group.add_argument("--date", metavar="YYYY-MM-DD", type=_day, help=help)
 
 
 def rules(arguments: argparse.Namespace) -> policykit.Rules:
@@ -102,6 +114,13 @@ def approval(arguments: argparse.Namespace) -> Approval | None:
     return load_approval(arguments.approval, *arguments.approval_key)
 
 
+def add_verification(parser: argparse.ArgumentParser) -> None:
+    help = "what runs the pack's rules (default: embedded, which starts no program)"
+    parser.add_argument("--engine", choices=["embedded", "auto"], default="embedded", help=help)
+    help = "only warn of files that this installation cannot recompute"
+    parser.add_argument("--allow-unconfirmed", action="store_true", help=help)
+
+
 def add_stack(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where to write")
     help = "leave out the network and the runner's machine"
@@ -117,7 +136,7 @@ def _pair(text: str) -> tuple[str, str]:
     return name, value
 
 
-def _day(text: str) -> date:
+def day(text: str) -> date:
     try:
         return date.fromisoformat(text)
     except ValueError:

@@ -4,11 +4,18 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from policykit.app.model import App
 from policykit.core.findings import Finding, Severity, Verdict
 from policykit.core.wording import listed
+from policykit.review.diff.compare import compare_apps
 from policykit.review.diff.model import Change, ConfigChange, Diff, RoleDiff
 
 _HELP = "take it back, or send the customer `policykit report --since` to approve"
+
+
+def changes(approved: App | None, app: App) -> Diff:
+    """Both are in one install. A gain that a service control policy hides today still counts."""
+    return compare_apps(approved and replace(approved, scps=()), replace(app, scps=()))
 
 
 def unapproved(diff: Diff) -> list[Finding]:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from policykit.core import signing
-from policykit.core.errors import error
+from policykit.core.errors import PolicykitError, error
 from policykit.core.files import MEGABYTE, read_source
 from policykit.review.pack.additions import Additions
 from policykit.review.pack.snapshot import Snapshot
@@ -41,6 +41,14 @@ def approval_text(approval: Approval, pack: Mapping[str, str], key: signing.Priv
     """`pack` has the digest of each file of the pack."""
     statement = signing.Statement(pack, msgspec.to_builtins(approval))
     return signing.signed(statement, PREDICATE_TYPE, key)
+
+
+def is_approval(path: Path) -> bool:
+    try:
+        signing.opened(read_source(path, limit=_MAX_BYTES).text, str(path), PREDICATE_TYPE)
+    except PolicykitError:
+        return False
+    return True
 
 
 def read_approval(path: Path, keys: Sequence[Path]) -> Approval:

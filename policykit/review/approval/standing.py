@@ -17,12 +17,11 @@ from policykit.checks.waivers import binding
 from policykit.core.findings import Finding, Severity
 from policykit.core.toml_reader import read_toml
 from policykit.jobs.model import Facet, Item, Job
-from policykit.review.approval.changes import change_finding, unapproved
+from policykit.review.approval.changes import change_finding, changes, unapproved
 from policykit.review.approval.model import Approval
-from policykit.review.diff.compare import compare_apps
 from policykit.review.diff.model import Diff
 from policykit.review.pack.additions import without_scratch
-from policykit.review.pack.snapshot import Snapshot, declared_only
+from policykit.review.pack.snapshot import Snapshot, declared_only, filled
 
 
 class Standing:
@@ -98,21 +97,14 @@ class Standing:
 def _changes(approved: Snapshot, app: App) -> Diff:
     if approved.digest == app.digest and Snapshot.of(app).unread == approved.unread:
         return Diff(())
-    # A gain that a service control policy hides today is still more than was approved.
-    return compare_apps(replace(approved.load(app.install), scps=()), replace(app, scps=()))
+    return changes(approved.load(app.install), app)
 
 
 def _completed(app: App, approved: Snapshot) -> App:
     """What the caller left open is as the approval has it."""
-    own, theirs = app.install, declared_only(approved.install, app)
-    install = Install(
-        own.id or theirs.id,
-        own.account_id or theirs.account_id,
-        own.region or theirs.region,
-        {**theirs.inputs, **own.inputs},
-    )
+    install = filled(app.install, declared_only(approved.install, app))
     scps = app.scps or approved.policies()
-    if install != own:
+    if install != app.install:
         app = replace(Snapshot.of(app).load(install), path=app.path)
     return replace(app, scps=scps)
 

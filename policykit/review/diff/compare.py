@@ -8,8 +8,9 @@ from policykit.app.model import App
 from policykit.checks.proofs import prove
 from policykit.checks.settings import Settings, app_settings
 from policykit.review.diff.guards import guardrail_changes, never_changes, settings_changes
-from policykit.review.diff.install import name_changes, runner_changes, stack_changes
+from policykit.review.diff.install import runner_changes, stack_changes
 from policykit.review.diff.model import Change, Diff, RoleDiff
+from policykit.review.diff.names import name_changes
 from policykit.review.diff.roles import role_diffs
 from policykit.review.diff.work import work_changes
 
@@ -18,7 +19,14 @@ def compare_apps(old: App | None, new: App) -> Diff:
     """With no older version, everything is new."""
     old_settings = app_settings(old) if old else Settings()
     old = old or replace(
-        new, roles=(), secrets=(), nested_stacks=(), actions=(), operations=(), guardrails=()
+        new,
+        roles=(),
+        secrets=(),
+        nested_stacks=(),
+        actions=(),
+        runbooks=(),
+        operations=(),
+        guardrails=(),
     )
     was, now = prove(old), prove(new)
     roles = tuple(role_diffs(was, now))
@@ -27,7 +35,7 @@ def compare_apps(old: App | None, new: App) -> Diff:
         *runner_changes(was, now, roles),
         *name_changes(was, now, renamed),
         *stack_changes(old, new),
-        *work_changes(old, new, renamed),
+        *work_changes(was, now, renamed),
         *guardrail_changes(old, new),
         *never_changes(old, new, renamed),
         *settings_changes(old_settings, app_settings(new)),

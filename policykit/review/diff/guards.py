@@ -38,8 +38,14 @@ def _weakenings(before: Guardrail, after: Guardrail) -> Iterator[str]:
     was, now = _text(before), _text(after)
     if len(_BLOCKING.findall(now)) < len(_BLOCKING.findall(was)):
         yield "was weakened: it has fewer rules that block"
-    elif was.split() != now.split():
+    elif (before.engine, _lines(before)) != (after.engine, _lines(after)):
         yield "has other rules, which may be weaker"
+
+
+def _lines(guardrail: Guardrail) -> list[str]:
+    """Layout counts where it has meaning: line ends, spaces in a string, and YAML's indents."""
+    trim = str.strip if guardrail.engine == "opa" else str.rstrip
+    return [trim(line) for line in _text(guardrail).split("\n") if line.strip()]
 
 
 def _text(guardrail: Guardrail) -> str:

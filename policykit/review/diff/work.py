@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from policykit.app.model import Action, App, Operation, Step
 from policykit.checks.phases import Phase, is_on
+from policykit.checks.proofs import Proofs
+from policykit.core.document import plain
+from policykit.core.toml_reader import read_toml
 from policykit.core.wording import listed
 from policykit.review.diff.model import ConfigChange
 
 
-def work_changes(old: App, new: App, renamed: Mapping[str, str]) -> Iterator[ConfigChange]:
+def work_changes(was: Proofs, now: Proofs, renamed: Mapping[str, str]) -> Iterator[ConfigChange]:
     """`renamed` gives the new id of each role that has one."""
-    yield from _toggles(old, new, renamed)
-    yield from _actions(old, new)
-    yield from _role_use(old, new, renamed)
+    yield from _toggles(was.app, now.app, renamed)
+    yield from _actions(was.app, now.app)
+    yield from _role_use(was, now, renamed)
 
 
 def _toggles(old: App, new: App, renamed: Mapping[str, str]) -> Iterator[ConfigChange]:
@@ -21,7 +26,8 @@ def _toggles(old: App, new: App, renamed: Mapping[str, str]) -> Iterator[ConfigC
         was = before.get(role.id, role)
         if was.enabled != role.enabled:
             message = f"role `{role.id}` now starts {'on' if role.enabled else 'off'}"
-            yield ConfigChange("toggle", role.id, message, role.name.span, grew=role.enabled)
+            change = ConfigChange("toggle", role.id, message, role.name.span, grew=role.enabled)
+            yield replace(change, harmless=not role.enabled)
         if was.kind is not role.kind:
             longer = any(is_on(role, phase) and not is_on(was, phase) for phase in Phase)
             message = f"role `{role.id}` is now of type `{role.kind}`, in place of `{was.kind}`"
@@ -29,25 +35,52 @@ def _toggles(old: App, new: App, renamed: Mapping[str, str]) -> Iterator[ConfigC
 
 
 def _actions(old: App, new: App) -> Iterator[ConfigChange]:
-    before = {action.name: action for action in old.actions}
-    roles = {work.name: work.role for work in new.operations if work.owner == "action"}
-    for action in new.actions:
-        if action.name not in before:
-            message = f"new action `{action.name}`, which runs as `{roles.get(action.name)}`"
-            yield ConfigChange("action", action.name, message, action.span)
-            continue
-        was, now = _aspects(before[action.name]), _aspects(action)
-        if changed := [aspect for aspect in now if was[aspect] != now[aspect]]:
-            message = f"action `{action.name}` changed its {' and '.join(changed)}"
-            yield ConfigChange("action", action.name, message, action.span)
+    roles = {w.name: w.role for w in new.operations if w.owner in ("action", "runbook")}
+    earlier = _runnable(old)
+    for name, actions in _runnable(new).items():
+        for action in actions:
+            if name not in earlier:
+                message = f"new action `{name}`, which runs as `{roles.get(name)}`"
+                yield ConfigChange("action", name, message, action.span)
+                continue
+            # Steps of different runbooks can share a name. Each is compared with its nearest.
+            changed = min((_changed(before, action) for before in earlier[name]), key=len)
+            if changed:
+                message = f"action `{name}` changed its {' and '.join(changed)}"
+                harmless = all(changed.values())
+                yield ConfigChange("action", name, message, action.span, harmless=harmless)
 
 
-def _aspects(action: Action) -> dict[str, object]:
+def _runnable(app: App) -> dict[str, list[Action]]:
+    """By name: the actions, and the runbook steps that carry their own code."""
+    inline = (Action(name=s.name, steps=(s,), span=s.span) for r in app.runbooks for s in r.steps)
+    found: dict[str, list[Action]] = {}
+    for action in (*app.actions, *inline):
+        found.setdefault(action.name, []).append(action)
+    return found
+
+
+def _changed(before: Action, after: Action) -> dict[str, bool]:
+    """The aspects that differ, each with whether it only takes something away."""
+    was, now = _aspects(before), _aspects(after)
+    return {aspect: now[aspect] < was[aspect] for aspect in now if was[aspect] != now[aspect]}
+
+
+def _aspects(action: Action) -> dict[str, set[object]]:
+    """Code is one member, since a script may be safe only after the step before it."""
+    steps = enumerate(action.steps)
+    variables = tuple((n, *pair) for n, step in steps for pair in sorted(step.env_vars.items()))
+    table = read_toml(action.span.source).entries
+    settings = {str(key.value).lower(): str(plain(value)) for key, value in table}
+    cluster = settings.get("kubernetes_context")
     return {
-        "code": [_code(step) for step in action.steps],
-        "environment": [step.env_vars for step in action.steps if step.env_vars],
-        "triggers": sorted((trigger.type, trigger.cron_schedule) for trigger in action.triggers),
-        "cluster access": action.enable_kube_config,
+        "code": {tuple(map(_code, action.steps))},
+        "environment": {variables},
+        "image": {settings.get("image")},
+        "triggers": {
+            (t.type, t.cron_schedule, t.component and t.component.value) for t in action.triggers
+        },
+        "cluster access": {cluster} if action.enable_kube_config else set(),
     }
 
 
@@ -60,19 +93,34 @@ def _code(step: Step) -> tuple[object, ...]:
     )
 
 
-def _role_use(old: App, new: App, renamed: Mapping[str, str]) -> Iterator[ConfigChange]:
-    before = {_key(work): renamed.get(work.role or "", work.role) for work in old.operations}
+def _role_use(was: Proofs, now: Proofs, renamed: Mapping[str, str]) -> Iterator[ConfigChange]:
+    before = {_key(work): work.role for work in was.app.operations}
     moves: dict[tuple[str | None, str | None], list[Operation]] = {}
-    for work in new.operations:
+    for work in now.app.operations:
+        earlier = before.get(_key(work))
         # New work counts if it asks for a role; a new action is already reported with its own.
         asks = _key(work) not in before and work.chosen_by != "default" and work.owner != "action"
-        if asks or before.get(_key(work), work.role) != work.role:
-            moves.setdefault((before.get(_key(work)), work.role), []).append(work)
-    for (was, now), moved in moves.items():
+        if asks or (_key(work) in before and renamed.get(earlier or "", earlier) != work.role):
+            moves.setdefault((earlier, work.role), []).append(work)
+    for (old, new), moved in moves.items():
         names = listed(" ".join(filter(None, [w.operation, w.owner, w.name])) for w in moved)
-        role = f"role `{now}`" if now else "an unknown role"
-        message = f"{role} now runs {names}" + (f", in place of `{was}`" if was else "")
-        yield ConfigChange("role-use", now or "app", message, moved[0].span)
+        role = f"role `{new}`" if new else "an unknown role"
+        message = f"{role} now runs {names}" + (f", in place of `{old}`" if old else "")
+        weaker = _is_within(now, new, was, old)
+        yield ConfigChange("role-use", new or "app", message, moved[0].span, harmless=weaker)
+
+
+def _is_within(now: Proofs, new: str | None, was: Proofs, old: str | None) -> bool:
+    """Whether the new role is proved to allow nothing that the old one did not."""
+    after = next((role for role in now.app.roles if role.id == new), None)
+    before = next((role for role in was.app.roles if role.id == old), None)
+    if not (after and before and was.app.cloud is now.app.cloud):
+        return False
+    # Work that waited for the customer to switch a role on must not start to run unasked.
+    if after.enabled and not before.enabled:
+        return False
+    access = now.prover.compare(after, was.prover, before)
+    return not (access.gained or access.undecided)
 
 
 def _key(work: Operation) -> tuple[str, str, str]:

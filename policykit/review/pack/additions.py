@@ -42,6 +42,18 @@ class Additions(Struct, frozen=True, kw_only=True):
     def promise_sources(self) -> list[Source]:
         return [Source(*file) for file in sorted(self.promises.items())]
 
+    def over(self, reported: "Additions") -> "Additions":
+        """These, and those that a vendor's report was made with.
+
+        Rule files can be exceptions to each other, so the vendor's copies never join these.
+        """
+        promises = [*self.promise_sources, *reported.promise_sources]
+        return Additions(
+            rules=self.rules or reported.rules,
+            promises=by_base_name("promises", promises),
+            packages=tuple(dict.fromkeys([*self.packages, *reported.packages])),
+        )
+
     def added_to(self, given: Rules, cleanup: ExitStack) -> Rules:
         """The rule files are on disk until `cleanup` closes. See `without_scratch`."""
         if not self.rules:

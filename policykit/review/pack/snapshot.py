@@ -4,7 +4,7 @@ import json
 import posixpath
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
 from msgspec import Struct, field
@@ -95,6 +95,16 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         )
 
 
+def filled(install: Install, defaults: Install) -> Install:
+    """What `install` leaves open is as `defaults` has it."""
+    return Install(
+        install.id or defaults.id,
+        install.account_id or defaults.account_id,
+        install.region or defaults.region,
+        {**defaults.inputs, **install.inputs},
+    )
+
+
 def declared_only(install: Install, app: App) -> Install:
     """The install without the inputs that this version of the app lacks."""
     declared = {item.name for item in app.inputs}
@@ -119,11 +129,13 @@ def inner_path(name: str) -> str:
 
 
 def _scp_files(number: int, level: tuple[Node, ...]) -> dict[str, str]:
-    names = (PurePosixPath(document.span.file).stem for document in level)
-    return {
-        f"scp/{number}/{index}-{name}.json": json.dumps(plain(document), indent=2) + "\n"
-        for index, (name, document) in enumerate(zip(names, level, strict=True), 1)
-    }
+    files: dict[str, str] = {}
+    for document in level:
+        stem = PurePath(document.span.file).stem
+        while f"scp/{number}/{stem}.json" in files:
+            stem += "-2"
+        files[f"scp/{number}/{stem}.json"] = json.dumps(plain(document), indent=2) + "\n"
+    return files
 
 
 def _finding(unread: Unread) -> Finding:
