@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from policykit.app.roles import CloudName
 from policykit.core.template import Text
 
-READS = re.compile(r"(:(Get|Describe|List|BatchGet|Search)\w*|\.(get|list)\w*|/read)$")
+READS = re.compile(r"(:(GET|Get|Describe|List|BatchGet|Search)\w*|\.(get|list)\w*|/read)$")
 """Matches the actions that only read, by their verbs."""
 
 Tags: TypeAlias = Mapping[str, str | None]

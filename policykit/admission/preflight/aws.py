@@ -14,11 +14,12 @@ from policykit.app.model import App
 from policykit.app.roles import Role
 from policykit.clouds.aws import catalog
 from policykit.clouds.aws.iam.evaluator import evaluate
-from policykit.clouds.aws.iam.model import Identity
+from policykit.clouds.aws.iam.model import Effect, Identity
 from policykit.clouds.aws.iam.query import Found, Proved, Query, Undecided
 from policykit.clouds.aws.iam.solver import find, is_empty
 from policykit.clouds.aws.identity import Pairs, read_scps, role_actor
 from policykit.core.requests import Reply
+from policykit.core.source import Label
 from policykit.core.template import Text, bind
 from policykit.evidence.needs import Need
 
@@ -96,17 +97,33 @@ class AwsProofs:
         allowed = find(replace(query, allowed_by=identity, denied_by=None))
         if isinstance(allowed, Undecided):
             return Gap(Reply.UNDECIDED, allowed.reason, allowed.sources)
-        why = evaluate(identity.bind(refused.values), refused.request)
         if isinstance(allowed, Found):
+            why = evaluate(identity.bind(refused.values), refused.request)
             return Gap(Reply.UNDECIDED, DEPENDS, why.sources or allowed.request.sources)
-        if why.reason == NOT_ALLOWED and requests != _Requests():
-            near = find(Query(allowed_by=Identity(self._identity.policies), actions=(action,)))
-            if isinstance(near, Found):
-                reason = "it is allowed only on other resources or under other conditions"
-                return Gap(
-                    Reply.NO, reason, tuple(near.request.sources[1:] or near.request.sources)
-                )
+        return _blame(query, identity, self._identity)
+
+
+def _blame(refused: Query, identity: Identity, written: Identity) -> Gap:
+    """What blocks requests that are all refused: a limit on a grant, or else the lack of one."""
+    if isinstance(cut := find(replace(refused, allowed_by=_grants(identity))), Found):
+        why = evaluate(identity.bind(cut.values), cut.request)
         return Gap(Reply.NO, why.reason, why.sources)
+    if isinstance(near := find(Query(allowed_by=_grants(written), actions=refused.actions)), Found):
+        reason = "it is allowed only on other resources or under other conditions"
+        action, *limits = (label.span for label in near.request.sources)
+        labels = [Label(span, "only this is allowed") for span in limits or [action]]
+        return Gap(Reply.NO, reason, tuple(labels))
+    return Gap(Reply.NO, NOT_ALLOWED)
+
+
+@lru_cache(maxsize=256)
+def _grants(identity: Identity) -> Identity:
+    """With nothing that takes access away."""
+    allows = (
+        replace(policy, statements=tuple(s for s in policy.statements if s.effect is Effect.ALLOW))
+        for policy in identity.policies
+    )
+    return Identity(tuple(allows))
 
 
 def _tag(need: Need, key: str) -> dict[str, Text | None]:

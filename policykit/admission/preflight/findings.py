@@ -52,7 +52,7 @@ def _missing(job: Job, role: Role, group: Sequence[tuple[Need, Gap]]) -> Finding
         help=(
             "grant it, or change the resource to fit what the role is allowed"
             if gap.reply is Reply.NO
-            else "set the value in the configuration, or grant it for every value"
+            else "state the value, in the configuration or with `--install-id`, or grant it for all"
         ),
         labels=gap.sources,
         notes=tuple(notes),

@@ -26,9 +26,7 @@ def completed(install: Install, job: Job, needs: Sequence[Need]) -> tuple[Instal
         "--region": install.region,
     }
     shown = {
-        "--install-id": _only(
-            found for text in names | tags for found in _INSTALL_ID.findall(text)
-        ),
+        "--install-id": _only(each for text in names | tags for each in _INSTALL_ID.findall(text)),
         "--account-id": _only([*(a["account"] for a in arns), *(need.project for need in needs)]),
         "--region": _only(arn["region"] for arn in arns),
     }

@@ -47,7 +47,7 @@ def plan_needs(payload: Mapping[str, Any], *, corrected: bool = True) -> Needs:
 
 def _calls(cloud: CloudName, step: Step, corrected: bool) -> list[Call] | None:
     if corrected and (entry := tables.entry(step.key)):
-        return list(reviewed.calls(cloud, entry, step))
+        return reviewed.calls(cloud, entry, step)
     return collected.calls(cloud, step)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from os.path import commonprefix
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -44,7 +44,15 @@ class Arns:
         known = step.text("arn") if step.change is not Change.CREATE else None
         if known and _ARN.match(known) and not template.endswith("*"):
             return known
-        return self._filled(template, step, step.text) if template else None
+        if not entry or not template:
+            return None
+
+        def value(path: str) -> str | None:
+            text = step.text(path)
+            return entry.spelt.get(path, {}).get(text or "", text)
+
+        arn = self._filled(template, step, value)
+        return arn.replace("//", "/") if entry.spelt else arn
 
     def guessed(self, step: Step, kind: catalog.ResourceType) -> str:
         """From the catalogue's format, with the resource's name if the type is plainly its own."""
@@ -63,7 +71,13 @@ class Arns:
         if text and _ARN.match(text):
             return Target(text, source)
         if arns := sorted({arn for each in sources if (arn := self.own(each))}):
-            return Target(arns[0] if len(arns) == 1 else commonprefix(arns) + "*", source)
+            shared = takewhile(
+                lambda pair: pair[0] == pair[1], zip(arns[0], arns[-1], strict=False)
+            )
+            start = "".join(letter for letter, _ in shared)
+            return Target(arns[0] if len(arns) == 1 else start.rstrip("*") + "*", source)
+        # A queue is named by its URL.
+        text = text.rpartition("/")[2] if text and "://" in text else text
         entry = tables.entry(kind)
         template = entry.resource if entry else "*"
         last = re.findall(r"\{(\w+)\}", template)[-1:]

@@ -43,7 +43,8 @@ def aws_needs(step: Step, calls: Iterable[Call], arns: Arns) -> Iterator[Need]:
             role = arns.named(step, call.attribute, "aws_iam_role").arn
             yield _of_role(need, role, "iam:PassedToService", entry.passes[call.attribute])
         elif action.name == LINK_ROLE and entry.linked:
-            role = f"arn:{arns.partition(step)}:iam::{arns.account}:role/aws-service-role/{entry.linked}/*"
+            roles = f"arn:{arns.partition(step)}:iam::{arns.account}:role"
+            role = f"{roles}/aws-service-role/{entry.linked}/*"
             yield _of_role(need, role, "iam:AWSServiceName", entry.linked)
         else:
             for target, certain in _placed(action, step, targets, arns):
@@ -62,33 +63,42 @@ def _placed(
     """The resources that the call is checked on, and whether it surely is."""
     formats = tuple(arn for kind in action.resource_types for arn in kind.arns)
     takes = shape((*formats, *catalog.unlisted_arns(action))) if formats else shape(())
-    main = next((target for target in targets if takes.fullmatch(target.arn)), None)
     required = [kind for kind in action.resource_types if kind.required]
-    if main is None:
-        only = Target(arns.guessed(step, required[0])) if len(required) == 1 else Target("*")
-        yield only, True
+    taken = [target for target in targets if takes.fullmatch(target.arn)]
+    if not taken:
+        yield Target(arns.guessed(step, required[0]) if len(required) == 1 else "*"), True
         return
-    yield main, True
-    if action.level == "write" and len(required) > 1:
-        for kind in required:
-            if not shape(kind.arns).fullmatch(main.arn):
-                other = next((t for t in targets if shape(kind.arns).fullmatch(t.arn)), None)
-                # The catalogue also calls a type required if it is one of several choices.
-                yield other or Target(arns.guessed(step, kind)), other is not None
+    yield taken[0], True
+    if action.level != "write":
+        return
+    yield from ((t, True) for t in taken[1:] if _is_creator(action, step) or _fits(t, required))
+    for kind in required:
+        if not any(_fits(target, [kind]) for target in taken):
+            # The catalogue also calls a type required if it is one of several choices.
+            yield Target(arns.guessed(step, kind)), False
+
+
+def _fits(target: Target, kinds: Iterable[catalog.ResourceType]) -> bool:
+    return any(shape(kind.arns).fullmatch(target.arn) for kind in kinds)
+
+
+def _is_creator(action: catalog.Action, step: Step) -> bool:
+    entry = tables.entry(step.key) or Entry()
+    return (
+        step.change is Change.CREATE and [action.name.partition(":")[2]] == entry.create.split()[:1]
+    )
 
 
 def _on(need: Need, action: catalog.Action, step: Step, target: Target, arns: Arns) -> Need:
-    kinds = [kind for kind in action.resource_types if shape(kind.arns).fullmatch(target.arn)]
+    kinds = [kind for kind in action.resource_types if _fits(target, [kind])]
     keys = {*action.condition_keys, *(key for kind in kinds for key in kind.condition_keys)}
     context = dict(need.context)
     for source in filter(None, (target.step, step)):
         context |= {key: value for key, value in _context(source, arns) if key in keys}
     entry = tables.entry(step.key) or Entry()
-    creator = next(iter(entry.create.split()), None)
-    starts = need.action.partition(":")[2] == creator or need.attribute == "tags"
-    makes = step.change is Change.CREATE and starts
-    if need.action == "ec2:CreateTags" and need.attribute == "tags" and creator:
-        context["ec2:CreateAction"] = creator if makes else None
+    makes = _is_creator(action, step) or (step.change, need.attribute) == (Change.CREATE, "tags")
+    if need.action == "ec2:CreateTags" and need.attribute == "tags" and entry.create:
+        context["ec2:CreateAction"] = entry.create.split()[0] if makes else None
     held: Tags | None = None
     if not action.resource_types:
         held = {}
@@ -98,9 +108,11 @@ def _on(need: Need, action: catalog.Action, step: Step, target: Target, arns: Ar
             # Services differ on whether a resource has its tags while it is being made.
             held = dict.fromkeys(held)
     sent: Tags | None = {} if need.is_read else None
-    if _REQUEST_TAG in keys and makes and entry.tag and target.step is step:
+    # EC2 shows a request's tags only to the check on the resource that gets them.
+    shown = _REQUEST_TAG in keys and (target.step is step or action.service != "ec2")
+    if shown and makes and entry.tag:
         sent = step.tags(step.values)
-    elif _REQUEST_TAG in keys and need.action.partition(":")[2] == entry.tag != entry.untag:
+    elif shown and need.action.partition(":")[2] == entry.tag != entry.untag:
         sent = _added(step) if step.change is Change.UPDATE else None
     resource = as_text(target.arn)
     return replace(need, resource=resource, context=context, request_tags=sent, resource_tags=held)

@@ -20,10 +20,11 @@ from policykit.evidence.plans.tables import DATA, Call, iam_action, is_local
 _PHASES = (Change.CREATE, Change.UPDATE, Change.DELETE)
 _VERBS = {
     "read": READS,
-    Change.CREATE: re.compile(r"(:(Create|Register|Request|Allocate)\w*|\.create|/write)$"),
-    Change.DELETE: re.compile(r"(:(Delete|Deregister|Release)\w*|[./]delete)$"),
-    Change.UPDATE: re.compile(r"(:(Update|Modify)\w*|\.(update|patch)|/write)$"),
+    Change.CREATE: re.compile(r"(:(Create|Register|Request|Allocate|POST)\w*|\.create|/write)$"),
+    Change.DELETE: re.compile(r"(:(Delete|Deregister|Release|DELETE)\w*|[./]delete)$"),
+    Change.UPDATE: re.compile(r"(:(Update|Modify|PATCH)\w*|\.(update|patch)|/write)$"),
 }
+_OTHER_WAY = re.compile(":(Restore|Import|Copy|Replicate)")
 _TAGGING = re.compile(r":(Tag|Untag|(Add|Create|Remove|Delete)Tags)\w*$")
 
 
@@ -41,9 +42,13 @@ def calls(cloud: CloudName, step: Step) -> list[Call] | None:
         found = [*reads, *writes]
     if phase in (Change.CREATE, Change.UPDATE):
         names = step.changed if phase is Change.UPDATE else filter(step.get, step.values)
-        for name in dict.fromkeys("tags" if name == "tags_all" else name for name in names):
-            found += _of_attribute(cloud, step.type, name, phase)
+        found += of_attributes(cloud, step, names)
     return found or None
+
+
+def of_attributes(cloud: CloudName, step: Step, names: Iterable[str]) -> list[Call]:
+    distinct = dict.fromkeys("tags" if name == "tags_all" else name for name in names)
+    return [call for n in distinct for call in _of_attribute(cloud, step.type, n, step.change)]
 
 
 @cache
@@ -51,26 +56,29 @@ def _listed(cloud: CloudName, key: str, phase: str) -> tuple[Call, ...]:
     pike, traced = _pike(key), _lists()["aws_api_calls"].get(key) or {}
     phases = ("plan", "apply", "modify", "destroy")
     union = _known(cloud, (name for each in phases for name in pike.get(each, ())))
-    if traced.get(phase):
-        names = _known(cloud, traced[phase])
-        if phase == "read" and any(map(traced.get, ("list_tags", "update_tags"))):
-            listers = _known(cloud, traced.get("list_tags", ()))
-            extra = [name for name in listers if name in union or len(listers) == 1]
-        else:
-            extra = [n for n in union if n.startswith("iam:Pass") and phase is Change.CREATE]
-    elif key.startswith("data."):
-        names, extra = union, []
+    names = _known(cloud, traced.get(phase, ()))
+    own = [name for name in names if phase == "read" or not READS.search(name)]
+    if own:
+        sure = [name for name in _principal(own, phase) if name in union]
+        listers = _known(cloud, traced.get("list_tags", ())) if phase == "read" else []
+        names += (name for name in listers if name in union or len(listers) == 1)
+        names += (name for name in union if name == "iam:PassRole" and phase is Change.CREATE)
     else:
-        names, extra = [name for name in union if _belongs(name, phase)], []
-    own = names if phase == "read" else [n for n in names if not READS.search(n)]
-    if traced.get(phase):
-        # An update's only call is skipped when the attribute that changes is Terraform's own.
-        sure = own if len(own) == 1 and own[0] in union and phase is not Change.UPDATE else []
-    else:
-        sure = [n for n in own if _VERBS[phase].search(n) and _is_named(key, n)]
+        names = [name for name in union if key.startswith("data.") or _belongs(name, phase)]
+        sure = [name for name in names if _VERBS[phase].search(name) and _is_named(key, name)]
+        # On GCP an attribute often has a permission of its own, such as `setLabels`.
         sure = sure if phase is not Change.UPDATE or cloud is CloudName.AZURE else []
-        sure += [n for n in own if n.endswith(".setIamPolicy") and "_iam_" in key]
-    return tuple(Call(name, sure == [name]) for name in dict.fromkeys([*names, *extra]))
+        sure += [name for name in names if name.endswith(".setIamPolicy") and "_iam_" in key]
+    return tuple(Call(name, sure == [name]) for name in dict.fromkeys(names))
+
+
+def _principal(names: list[str], phase: str) -> list[str]:
+    """The call without which the step is not taken. An update has none, nor has a step that can
+    be taken in several ways."""
+    if phase is Change.UPDATE or any(map(_OTHER_WAY.search, names)):
+        return []
+    found = names if len(names) == 1 else [name for name in names if _VERBS[phase].search(name)]
+    return found if len(found) == 1 else []
 
 
 def _belongs(name: str, phase: str) -> bool:

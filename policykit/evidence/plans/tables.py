@@ -28,6 +28,7 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
 
     service: str = ""
     resource: str = ""
+    spelt: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     on: Mapping[str, str] = field(default_factory=dict)
     read: str = ""
     create: str = ""
@@ -38,6 +39,7 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
     set: Mapping[str, str] = field(default_factory=dict)
     changed: Mapping[str, str] = field(default_factory=dict)
     removed: Mapping[str, str] = field(default_factory=dict)
+    cleared: Mapping[str, str] = field(default_factory=dict)
     instead: Mapping[str, str] = field(default_factory=dict)
     passes: Mapping[str, str] = field(default_factory=dict)
     linked: str = ""
