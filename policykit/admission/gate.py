@@ -25,6 +25,7 @@ from policykit.jobs.masking import masked
 from policykit.jobs.model import Adapter, Facet, Item, Job, Missing, unreadable
 
 if TYPE_CHECKING:
+    from policykit.admission.preflight import Preflight
     from policykit.app.model import App
     from policykit.checks.settings import Settings
     from policykit.review.approval.model import Approval
@@ -46,6 +47,7 @@ class Gate:
         *,
         checkov: bool = False,
         approval: Approval | None = None,
+        preflight: bool = False,
     ) -> None:
         """With an `approval` and no app, jobs are held to the app that was approved."""
         self._standing = None
@@ -65,6 +67,7 @@ class Gate:
 
             self._placer, self._context = Placer(app), {"app": app_data(app)}
             self._settings = app_settings(app)
+        self._preflight = _preflight(app) if preflight else None
         packages = self._settings.packages if self._settings else ()
         self._rules = RuleSet(rules, app, packages, cleanup)
         self._checkov = checkov
@@ -132,6 +135,8 @@ class Gate:
         found = judgement.findings
         if reading.unseen_manifests and self._rules.reads_manifests(placement.scope):
             found = [*found, *reading.unseen_manifests]
+        if self._preflight:
+            found = [*found, *self._preflight.check(job, placement.role)]
         if self._checkov:
             from policykit.admission.checkov import checkov_findings
 
@@ -143,6 +148,14 @@ class Gate:
         kind = placement.described["type"]
         judged = Judged(job, self._app, kind, placement.role, items, reading.secrets)
         return judged, [*reading.findings, *placement.findings, *found, *unchecked]
+
+
+def _preflight(app: App | None) -> Preflight:
+    if app is None:
+        raise error("a preflight needs the roles of an app", help="add `--app DIR`")
+    from policykit.admission.preflight import Preflight
+
+    return Preflight(app)
 
 
 def _whole(job: Job, placement: Placement) -> Item:

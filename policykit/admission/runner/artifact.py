@@ -1,0 +1,141 @@
+"""Ties a job to the bytes that a command applies, so that nothing else passes in its name."""
+
+import io
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policykit.admission.wire import digest
+from policykit.core.errors import error
+from policykit.core.files import read_stream
+from policykit.jobs import action
+from policykit.jobs.adapters import adapter_for, unwrapped
+from policykit.jobs.model import Job, Missing
+from policykit.jobs.reader import is_binary_plan, read_job_bytes, read_job_stream
+
+_PLANNERS = ("terraform", "tofu")
+_SHOW_SECONDS = 300
+# `terraform show` lists these in another order on each run.
+_UNORDERED = ("relevant_attributes", "checks")
+_TAKE_A_VALUE = ("backup", "lock-timeout", "parallelism", "state", "state-out", "var", "var-file")
+
+
+class Artifact(Struct, frozen=True):
+    """Read once: the digest, and all that is judged, come from these same bytes."""
+
+    name: str
+    content: bytes
+    path: Path | None = None
+    """None for standard input, which the command is then given as its own."""
+
+    @classmethod
+    def read(cls, path: Path) -> "Artifact":
+        return cls(str(path), read_job_bytes(path), path)
+
+    def __repr__(self) -> str:
+        return f"Artifact({self.name!r})"
+
+    def require_unchanged(self) -> None:
+        if self.path and read_job_bytes(self.path) != self.content:
+            raise error(f"{self.name} changed after it was judged, so nothing was run")
+
+    def is_at(self, path: str | Path) -> bool:
+        return self.path is not None and os.path.realpath(path) == os.path.realpath(self.path)
+
+
+def applied_plan(command: Sequence[str]) -> Path | None:
+    """The plan file, if the command is Terraform's or OpenTofu's `apply`."""
+    if not (planner := _planner(command)):
+        return None
+    words = command[len(planner) :]
+    plain = [
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if not (word.startswith("-") or (before[:1] == "-" and before.lstrip("-") in _TAKE_A_VALUE))
+    ]
+    match plain:
+        case ["apply", plan]:
+            return Path(*(word.removeprefix("-chdir=") for word in planner[1:]), plan)
+        case ["apply" | "destroy", *_]:
+            raise error(
+                f"this `{plain[0]}` would make a plan of its own, which is not the one judged",
+                help="save one with `plan -out plan.out`, and then `apply plan.out`",
+            )
+    return None
+
+
+def job_in(artifact: Artifact, command: Sequence[str]) -> Job:
+    if is_binary_plan(artifact.content):
+        shown = _shown(artifact, _planner(command) or [next(filter(shutil.which, _PLANNERS), "")])
+        return read_job_stream(io.BytesIO(shown), f"{artifact.name} (as JSON)")
+    return read_job_stream(io.BytesIO(artifact.content), artifact.name)
+
+
+def bound(job: Job, artifact: Artifact) -> Job:
+    own = digest(artifact.content)
+    if job.artifact_digest not in (None, own):
+        help = "name the file that it is the digest of with `--artifact`"
+        raise error(f"the job's `artifact_digest` is not that of {artifact.name}", help=help)
+    return replace(job, artifact_digest=own)
+
+
+def matched(job: Job, artifact: Artifact, command: Sequence[str]) -> Job:
+    """The job, once it is seen to describe the artifact. If it lacks a payload, it gets that."""
+    job = unwrapped(job)
+    if not isinstance(job.payload, Missing) and adapter_for(job) is action:
+        script = read_stream(io.BytesIO(artifact.content), artifact.name).text.strip()
+        steps = action.read(job).items[0].input["action"]["steps"]
+        if script not in (step["script"].strip() for step in steps if step["script"]):
+            raise error(f"{artifact.name} is not the script of any step of this action")
+        return job
+    held = unwrapped(job_in(artifact, command))
+    if isinstance(job.payload, Missing):
+        return replace(job, payload=held.payload, locate=held.locate)
+    if _comparable(held.payload) != _comparable(job.payload):
+        help = f"admit {artifact.name} itself, or make the job from it again"
+        raise error(f"the job does not describe {artifact.name}, which would be applied", help=help)
+    return replace(job, payload=held.payload)
+
+
+def _comparable(payload: Any) -> Any:
+    if isinstance(payload, dict) and "planned_values" in payload:
+        return {key: value for key, value in payload.items() if key not in _UNORDERED}
+    return payload
+
+
+def _planner(command: Sequence[str]) -> Sequence[str]:
+    """The program, with its `-chdir`."""
+    if not command or Path(command[0]).stem not in _PLANNERS:
+        return ()
+    return command[:2] if "".join(command[1:2]).startswith("-chdir=") else command[:1]
+
+
+def _shown(plan: Artifact, planner: Sequence[str]) -> bytes:
+    """Shows a private copy, which nobody can swap while it is read."""
+    if not planner[0]:
+        raise error(f"{plan.name} is a binary plan, and neither terraform nor tofu is on the PATH")
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("TF_CLI_ARGS")}
+    with TemporaryDirectory(prefix="policykit-") as scratch:
+        (copy := Path(scratch, "plan")).write_bytes(plan.content)
+        try:
+            result = subprocess.run(
+                [*planner, "show", "-json", "-no-color", str(copy)],
+                env=environment | {"CHECKPOINT_DISABLE": "1"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_SHOW_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as cause:
+            raise error(f"`{planner[0]} show` could not read {plan.name}: {cause}") from None
+    if result.returncode:
+        said = " ".join(result.stderr.decode(errors="replace").split())[:300]
+        help = "run this where the plan was made, after `init`"
+        raise error(f"`{planner[0]} show` could not read {plan.name}: {said}", help=help)
+    return result.stdout

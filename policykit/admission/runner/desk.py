@@ -1,0 +1,47 @@
+"""Where a runner has its jobs decided, and says how they ended."""
+
+import json
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policykit.admission.decision import Decision
+from policykit.admission.gate import Gate
+from policykit.admission.wire import Outcome, job_data
+from policykit.core.errors import error
+from policykit.jobs.adapters import unwrapped
+from policykit.jobs.decoding import refuse_deep_nesting
+from policykit.jobs.model import Job
+
+
+class Desk(Protocol):
+    def decide(self, jobs: Sequence[Job]) -> Decision:
+        """The decision's `jobs` have the ids under which they were recorded."""
+
+    def finish(self, job: Job, outcome: Outcome) -> None: ...
+
+
+class Unrecorded(Struct, frozen=True):
+    gate: Gate
+    today: date
+    toggles: Mapping[str, bool]
+
+    def decide(self, jobs: Sequence[Job]) -> Decision:
+        return self.gate.decide(jobs, self.today, self.toggles)
+
+    def finish(self, job: Job, outcome: Outcome) -> None:
+        """There is no log."""
+
+
+def posted(job: Job) -> tuple[Job, bytes]:
+    """The job with an id, which makes a retry harmless, and its body for `POST /v1/admit`."""
+    job = replace(unwrapped(job), id=job.id or uuid.uuid4().hex)
+    refuse_deep_nesting(job.payload, job.locate)
+    try:
+        return job, json.dumps(job_data(job), allow_nan=False, separators=(",", ":")).encode()
+    except (TypeError, ValueError):
+        raise error("this job holds a value that JSON cannot", job.locate(())) from None
