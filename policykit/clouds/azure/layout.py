@@ -42,13 +42,16 @@ class Assignment(Struct, frozen=True):
 
 def assignments(role: Role) -> Iterator[Assignment]:
     for policy in role.policies:
-        if not isinstance(policy, AzurePolicy):
-            continue
-        stated = policy.scope.value if policy.scope else None
-        for name in policy.built_in_roles:
-            yield Assignment(policy, stated or AzureScope.RESOURCE_GROUP, name)
-        if policy.actions or policy.data_actions:
-            yield Assignment(policy, stated or AzureScope.SUBSCRIPTION, None)
+        if isinstance(policy, AzurePolicy):
+            yield from assignments_of(policy)
+
+
+def assignments_of(policy: AzurePolicy) -> Iterator[Assignment]:
+    stated = policy.scope.value if policy.scope else None
+    for name in policy.built_in_roles:
+        yield Assignment(policy, stated or AzureScope.RESOURCE_GROUP, name)
+    if policy.actions or policy.data_actions:
+        yield Assignment(policy, stated or AzureScope.SUBSCRIPTION, None)
 
 
 def lists(policy: AzurePolicy) -> dict[Plane, tuple[Patterns, Patterns]]:
