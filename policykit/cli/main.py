@@ -16,10 +16,13 @@ from policykit.cli.parser import build_parser
 _INTERRUPTED = 130
 _COULD_NOT_RUN = 2
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+_LONG_RUNNING = {"serve"}
 
 
 def console() -> NoReturn:
-    """The program's entry point. It runs one command, so freeing memory rarely pays."""
+    """The program's entry point. Most commands are over soon, so freeing memory rarely pays."""
+    if sys.argv[1:2] and sys.argv[1] in _LONG_RUNNING:
+        sys.exit(main())
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = main()
     # Every file is closed and every child has ended by now; only the streams may hold anything.

@@ -1,0 +1,1 @@
+"""The admission hook without its HTTP: workers, reloading, access, overrides and records."""

@@ -1,0 +1,72 @@
+"""Who may ask, and which overrides hold: a short-lived copy of what the database says."""
+
+import asyncio
+import math
+import time
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policykit.admission.hook.model import RefusedError
+from policykit.admission.hook.overrides import Override, stored_overrides
+from policykit.admission.hook.storage import Threads
+from policykit.admission.hook.tables import LEASE_SECONDS, SCHEMA
+from policykit.admission.hook.tokens import Caller, Token, stored_tokens, token_hash
+from policykit.store import Database, StoreError
+
+
+class Grants(Struct, frozen=True):
+    revision: int
+    tokens: Mapping[str, Token]
+    overrides: Sequence[Override]
+    stale: str | None = None
+    """Why this could not be read afresh. Nothing may be allowed on the strength of it."""
+
+    def holder(self, secret: bytes) -> Caller:
+        token = self.tokens.get(token_hash(secret))
+        if token is None or token.revoked:
+            raise RefusedError(HTTPStatus.UNAUTHORIZED, "this token is unknown, or was revoked")
+        return token.holder
+
+
+class Access:
+    def __init__(self, database: Database) -> None:
+        database.prepare(SCHEMA)
+        self._database = database
+        self.last = Grants(-1, {}, ())
+        self.last = self._read()
+        self._thread = Threads(1)
+        self._good_until = -math.inf
+        self._reading: asyncio.Task[None] | None = None
+
+    async def current(self) -> Grants:
+        """Has every change that was made more than a lease ago, unless it is `stale`."""
+        asked = time.monotonic()
+        while asked > self._good_until:
+            self._reading = self._reading or asyncio.create_task(self._renew())
+            await asyncio.shield(self._reading)
+            if self.last.stale:
+                break
+        return self.last
+
+    def close(self) -> None:
+        self._thread.close()
+
+    async def _renew(self) -> None:
+        started = time.monotonic()
+        try:
+            self.last = await self._thread.run(self._read)
+            self._good_until = started + LEASE_SECONDS
+        except StoreError as cause:
+            self.last = replace(self.last, stale=str(cause))
+        finally:
+            self._reading = None
+
+    def _read(self) -> Grants:
+        with self._database.reading() as transaction:
+            [(revision,)] = transaction.rows("SELECT revision FROM hook_state")
+            if revision == self.last.revision and not self.last.stale:
+                return self.last
+            return Grants(revision, stored_tokens(transaction), stored_overrides(transaction))

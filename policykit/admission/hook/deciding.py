@@ -1,0 +1,105 @@
+"""A job's way from its bytes to a stored decision. Every failure on the way denies."""
+
+import time
+from http import HTTPStatus
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policykit.admission.decision import Decision
+from policykit.admission.hook.access import Grants
+from policykit.admission.hook.metrics import Metrics
+from policykit.admission.hook.model import Lapse, Question, Refusal, RefusedError, failure
+from policykit.admission.hook.rulebook import Rulebook
+from policykit.admission.hook.storage import Recorder
+from policykit.admission.hook.tokens import Caller
+from policykit.admission.wire import decision_data, digest
+from policykit.log import Decided, Emitted, LoggedJob, Outcome, Record
+from policykit.store import StoreError
+
+
+class Ruling(Struct, frozen=True):
+    entry: Decided
+    record: int | None = None
+    """Its place in the log. Only a denial can lack one."""
+    retry: bool = False
+
+
+class Decider(Struct, frozen=True):
+    rulebook: Rulebook
+    recorder: Recorder
+    metrics: Metrics
+    timeout: float
+
+    async def decide(self, body: bytes, is_review: bool, caller: Caller, grants: Grants) -> Ruling:
+        """Raises `RefusedError` for what is no job, is not the caller's, or has a taken id."""
+        started = time.monotonic()
+        question = Question(body, is_review, caller, grants.overrides)
+        answer = await self.rulebook.pool.ask(question)
+        if isinstance(answer, Lapse):
+            answer = await self._lapsed(question, answer)
+        if isinstance(answer, Refusal):
+            raise RefusedError(answer.status, answer.message)
+        try:
+            if grants.stale:
+                raise StoreError.of(grants.stale)
+            stored = await self.recorder.store(answer)
+            if stored.outcome is Outcome.NEW:
+                ruling = Ruling(answer, stored.record.seq)
+            else:
+                ruling = await self._retried(answer, stored.record)
+        except StoreError as cause:
+            self.metrics.failures["log"].inc()
+            ruling = Ruling(_denial(answer, f"the log cannot be written: {cause}"))
+        self._count(ruling.entry, time.monotonic() - started)
+        return ruling
+
+    async def _lapsed(self, question: Question, lapse: Lapse) -> Decided | Refusal:
+        if lapse is Lapse.NOT_STARTED:
+            return Refusal(HTTPStatus.TOO_MANY_REQUESTS, "every worker is busy with other jobs")
+        cause, why = "crash", "the process that ran the rules crashed"
+        if lapse is Lapse.TIMED_OUT:
+            cause, why = "timeout", f"it timed out, as the rules took more than {self.timeout:g} s"
+        self.metrics.failures[cause].inc()
+        answer = await self.rulebook.pool.ask(replace(question, failure=why), first=True)
+        if not isinstance(answer, Lapse):
+            return answer
+        # The body cannot even be read, so nobody knows whose job it is.
+        job = LoggedJob(digest=digest(question.body))
+        return _denial(Decided(job=job, actor=question.caller.name, decision="deny"), why)
+
+    async def _retried(self, fresh: Decided, record: Record) -> Ruling:
+        """A denial stands. An allow stands only if the job would be allowed now, as it was then."""
+        first = record.entry
+        if not isinstance(first, Decided) or first.job.digest != fresh.job.digest:
+            message = f"the job `{fresh.job.id}` was already decided, with other content"
+            raise RefusedError(HTTPStatus.CONFLICT, message, "give this one an id of its own")
+        if first.decision == "deny" or _grounds(first) == _grounds(fresh):
+            return Ruling(first, record.seq, retry=True)
+        data = {"revises": record.seq, "decision": msgspec.to_builtins(fresh)}
+        revision = Emitted(
+            type="decision.revised",
+            id=digest(ascii(data).encode()),
+            subject=fresh.job.id,
+            job=fresh.job,
+            actor=fresh.actor,
+            data=data,
+        )
+        return Ruling(fresh, (await self.recorder.store(revision)).record.seq, retry=True)
+
+    def _count(self, entry: Decided, seconds: float) -> None:
+        self.metrics.decisions["would_deny" if entry.would_deny else entry.decision].inc()
+        self.metrics.seconds.observe(seconds)
+        if entry.overrides:
+            self.metrics.overridden.inc()
+
+
+def _grounds(entry: Decided) -> object:
+    return entry.decision, entry.would_deny, list(entry.overrides)
+
+
+def _denial(entry: Decided, why: str) -> Decided:
+    return replace(
+        entry, **decision_data(Decision((failure(why),))), would_deny=False, overrides=()
+    )

@@ -1,0 +1,61 @@
+"""The rules in force, and their replacement while jobs keep coming."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from policykit.admission.hook.model import Conduct, Edition, RuleSource
+from policykit.admission.hook.pool import Pool
+from policykit.core.errors import PolicykitError, error
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+
+
+class Rulebook:
+    def __init__(self, source: RuleSource, conduct: Conduct, workers: int, timeout: float) -> None:
+        """Blocks while the rules load. Raises `PolicykitError` if they do not."""
+        self._source = source
+        self._start = lambda: Pool(source, conduct, workers, timeout)
+        self._stamp = source.stamp()
+        self._turn = asyncio.Lock()
+        self._retiring: dict[Pool, asyncio.Task[None]] = {}
+        self.pool = self._start()
+        self.problem: str | None = None
+        """Why the last reload failed, if it did."""
+
+    @property
+    def edition(self) -> Edition:
+        return self.pool.edition
+
+    async def reload(self) -> None:
+        """New workers start before the old ones retire. If they cannot, `problem` says why."""
+        async with self._turn:
+            try:
+                self._stamp = await asyncio.to_thread(self._source.stamp)
+                pool = await asyncio.to_thread(self._start_sound)
+            except (PolicykitError, OSError) as cause:
+                self.problem = str(cause)
+                return
+            old, self.pool, self.problem = self.pool, pool, None
+            self._retiring[old] = asyncio.create_task(old.retire())
+            self._retiring[old].add_done_callback(lambda _: self._retiring.pop(old))
+
+    async def watch(self, changed: Callable[[], Awaitable[object]]) -> None:
+        """Waits for files to come to rest, so that half of an update is not put in force."""
+        last = self._stamp
+        while True:
+            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            stamp = await asyncio.to_thread(self._source.stamp)
+            if (last == stamp != self._stamp) or not (self.pool.alive or self.problem):
+                await changed()
+            last = stamp
+
+    def close(self) -> None:
+        for pool in (self.pool, *self._retiring):
+            pool.close()
+
+    def _start_sound(self) -> Pool:
+        pool = self._start()
+        if new := [fault for fault in pool.edition.faults if fault not in self.edition.faults]:
+            pool.close()
+            raise error(new[0])
+        return pool

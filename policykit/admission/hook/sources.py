@@ -1,0 +1,93 @@
+"""Rules that come from files: an app, and the operator's own."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from datetime import date
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policykit.admission.decision import Decision
+from policykit.admission.gate import Gate
+from policykit.admission.hook.model import Edition
+from policykit.admission.wire import digest
+from policykit.app.model import App
+from policykit.checks.rules.rule_set import RuleSet
+from policykit.checks.rules.selection import Rules
+from policykit.core.findings import Severity
+from policykit.jobs.model import Job
+from policykit.review.approval.model import Approval
+
+_MOST_DIGESTS = 10
+
+
+class OneGate(Struct, frozen=True):
+    """The same rules for every install."""
+
+    gate: Gate
+    edition: Edition
+    toggles: Mapping[str, bool]
+    today: date | None
+
+    def warm(self) -> None:
+        self.gate.warm()
+
+    def decide(self, job: Job) -> tuple[Decision, Edition]:
+        return self.gate.decide([job], self.today or date.today(), self.toggles), self.edition
+
+
+class Files(Struct, frozen=True, kw_only=True):
+    app: Callable[[], App] | None
+    approval: Callable[[], Approval] | None
+    rules: Rules
+    toggles: Mapping[str, bool]
+    today: date | None
+    watched: Sequence[Path]
+    log_name: str
+    """The log may lie among the watched files, and changes all the time."""
+
+    def stamp(self) -> object:
+        return {path: _version(path) for root in self.watched for path in self._files(root)}
+
+    def load(self, cleanup: ExitStack) -> OneGate:
+        app = self.app() if self.app else None
+        gate = Gate(app, self.rules, cleanup, approval=self.approval() if self.approval else None)
+        # A toggle that names no role is refused now, and not with every job.
+        gate.decide([], date.today(), self.toggles)
+        faults = tuple(_faults(app, self.rules)) if app else ()
+        return OneGate(gate, edition_of(gate, faults), self.toggles, self.today)
+
+    def _files(self, root: Path) -> Iterator[str]:
+        if not root.is_dir():
+            yield str(root)
+        for folder, folders, names in os.walk(root):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            yield from (f"{folder}/{n}" for n in names if not n.startswith((".", self.log_name)))
+
+
+def edition_of(gate: Gate, faults: tuple[str, ...] = ()) -> Edition:
+    """Every record repeats the digests, so a long list has one for each layer of rules."""
+    rules: dict[str, str] = gate.digests["rules"]
+    if len(rules) > _MOST_DIGESTS:
+        layers: dict[str, list[str]] = {}
+        for name, value in sorted(rules.items()):
+            layer = {"package": name, "app": "app:*"}.get(name.partition(":")[0], "*")
+            layers.setdefault(layer, []).append(value)
+        rules = {k: digest("".join(v).encode()) if v[1:] else v[0] for k, v in layers.items()}
+    app, approved = gate.digests["app"], gate.digests.get("approved")
+    return Edition(rules=rules, app=app, approved=approved, faults=faults)
+
+
+def _faults(app: App, rules: Rules) -> Iterator[str]:
+    with ExitStack() as cleanup:
+        broken = RuleSet(replace(rules, paths=()), app, (), cleanup).broken_guardrails()
+        yield from (f.message for f in (*app.findings, *broken) if f.severity is Severity.ERROR)
+
+
+def _version(path: str) -> tuple[int, ...] | None:
+    with suppress(OSError):
+        status = Path(path).stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None

@@ -1,0 +1,1 @@
+"""The hook over HTTP. Routes are thin callers of `admission.hook`."""

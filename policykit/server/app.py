@@ -1,0 +1,152 @@
+"""The ASGI application: finds the route, checks the caller and the limits, and answers."""
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+from functools import partial
+from http import HTTPStatus
+
+from starlette.responses import Response
+from starlette.routing import compile_path
+from starlette.types import Receive, Send
+from starlette.types import Scope as Asgi
+
+from policykit.admission.hook.access import Grants
+from policykit.admission.hook.model import RefusedError
+from policykit.admission.hook.service import Hook
+from policykit.admission.hook.tokens import Caller
+from policykit.core.files import MEGABYTE
+from policykit.server.callers import NOBODY, identify
+from policykit.server.routing import Request, Route, problem_response
+from policykit.server.transport import CLIENT
+from policykit.store import StoreError
+
+MAX_REQUESTS = 256
+_MAX_BYTES_HELD = 256 * MEGABYTE
+_UPLOAD_SECONDS = 30
+_LOGGER = logging.getLogger(__name__)
+
+
+class Application:
+    """`may_be_open` lets anyone in until a token exists, and so is for loopback only."""
+
+    def __init__(
+        self, hook: Hook, routes: Sequence[Route], *, may_be_open: bool, most: int = MAX_REQUESTS
+    ) -> None:
+        self._hook, self._may_be_open, self._most = hook, may_be_open, most
+        self._paths: dict[str, dict[str, Route]] = {}
+        for route in routes:
+            self._paths.setdefault(route.path, {})[route.method] = route
+        # A job's id may hold a slash.
+        self._patterns = [
+            (compile_path(path.replace("}", ":path}"))[0], methods)
+            for path, methods in sorted(self._paths.items(), reverse=True)
+            if "{" in path
+        ]
+        self._requests = self._bytes = 0
+        hook.metrics.gauge("requests_in_flight", "Requests being served", lambda: self._requests)
+
+    async def __call__(self, scope: Asgi, receive: Receive, send: Send) -> None:
+        methods, values = self._match(scope["path"])
+        route = methods.get("GET" if scope["method"] == "HEAD" else scope["method"])
+        try:
+            if route is None:
+                status = HTTPStatus.METHOD_NOT_ALLOWED if methods else HTTPStatus.NOT_FOUND
+                raise RefusedError(status, "`/openapi.json` lists the routes")
+            response = await self._respond(route, values, scope, receive)
+        except RefusedError as cause:
+            response = self._refusal(cause.status, str(cause), route)
+        except StoreError as cause:
+            # Its text names the database, and the caller may be anyone.
+            _LOGGER.warning("the log is out of reach", extra={"fields": {"error": str(cause)}})
+            response = self._refusal(HTTPStatus.SERVICE_UNAVAILABLE, "the log is out of reach")
+        except Exception:
+            _LOGGER.exception("a request crashed")
+            response = self._refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "this is a bug", route)
+        if route is None and methods:
+            response.headers["allow"] = ", ".join(methods)
+        await response(scope, receive, send)
+
+    def _match(self, path: str) -> tuple[Mapping[str, Route], Mapping[str, str]]:
+        if "{" not in path and (methods := self._paths.get(path)):
+            return methods, {}
+        for pattern, methods in self._patterns:
+            if found := pattern.fullmatch(path):
+                return methods, found.groupdict()
+        return {}, {}
+
+    async def _respond(
+        self, route: Route, values: Mapping[str, str], scope: Asgi, receive: Receive
+    ) -> Response:
+        headers = dict(scope["headers"])
+        confirm = partial(self._caller, route, headers, scope["state"].get(CLIENT))
+        if route.scope and self._requests >= self._most:
+            message = f"the limit of {self._most} requests at once is reached"
+            raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, message)
+        body = bytearray()
+        self._requests += 1
+        try:
+            caller, grants = await confirm()
+            if route.takes and await self._read(body, route.max_body, headers, receive):
+                caller, grants = await confirm()
+            query = scope["query_string"]
+            request = Request(
+                self._hook, caller, grants, headers, values, query, bytes(body), confirm
+            )
+            return await route.handler(request)
+        finally:
+            self._requests -= 1
+            self._bytes -= len(body)
+
+    async def _caller(
+        self, route: Route, headers: Mapping[bytes, bytes], client: str | None
+    ) -> tuple[Caller, Grants]:
+        if route.scope is None:
+            return NOBODY, self._hook.access.last
+        grants = await self._hook.access.current()
+        if grants.stale and not route.denies:
+            raise StoreError.of(grants.stale)
+        caller = identify(headers, client, grants, self._may_be_open)
+        caller.require(route.scope)
+        return caller, grants
+
+    async def _read(
+        self, body: bytearray, limit: int, headers: Mapping[bytes, bytes], receive: Receive
+    ) -> bool:
+        """Whether it came in parts, and so may have outlasted its sender's token."""
+        if int(headers.get(b"content-length", 0)) > limit:
+            raise _too_large(limit)
+        if headers.get(b"content-encoding", b"identity") != b"identity":
+            raise RefusedError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send the body uncompressed")
+        deadline = asyncio.get_running_loop().time() + _UPLOAD_SECONDS
+        parts = 0
+        try:
+            async with asyncio.timeout_at(deadline):
+                while True:
+                    message = await receive()
+                    if message["type"] != "http.request":
+                        raise RefusedError(HTTPStatus.BAD_REQUEST, "the body was cut short")
+                    body += message["body"]
+                    self._bytes += len(message["body"])
+                    if len(body) > limit:
+                        raise _too_large(limit)
+                    if not message["more_body"]:
+                        return parts > 0
+                    if self._bytes > _MAX_BYTES_HELD:
+                        raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, "too many large jobs")
+                    parts += 1
+        except TimeoutError:
+            why = f"the body took more than {_UPLOAD_SECONDS} s to arrive"
+            raise RefusedError(HTTPStatus.REQUEST_TIMEOUT, why) from None
+
+    def _refusal(self, status: HTTPStatus, detail: str, route: Route | None = None) -> Response:
+        self._hook.metrics.refusals.labels(status.value).inc()
+        if route and status is not HTTPStatus.TOO_MANY_REQUESTS:
+            fields = {"status": status.value, "method": route.method, "route": route.path}
+            _LOGGER.warning("request refused", extra={"fields": fields})
+        return problem_response(status, detail)
+
+
+def _too_large(limit: int) -> RefusedError:
+    message = f"the body is larger than the limit of {limit // MEGABYTE} MB"
+    return RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)

@@ -1,0 +1,20 @@
+"""Every route. A module of them has a `ROUTES`, and is listed here."""
+
+from collections.abc import Sequence
+
+from starlette.responses import Response
+
+from policykit.server.openapi import openapi
+from policykit.server.routes import jobs, operations
+from policykit.server.routing import JSON, Request, Route, json_response
+
+
+def routes(more: Sequence[Route] = ()) -> list[Route]:
+    async def describe(request: Request) -> Response:
+        """This document."""
+        return json_response(document)
+
+    listed = [route for module in (jobs, operations) for route in module.ROUTES]
+    listed += [*more, Route("GET", "/openapi.json", describe, None, {JSON: {"type": "object"}})]
+    document = openapi(listed)
+    return listed
