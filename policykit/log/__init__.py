@@ -5,7 +5,7 @@
         job = LoggedJob(id="job-1", install="acme", digest=payload_digest)
         [stored] = log.append([Decided(job=job, decision="allow")])
 
-`entries` has what can be logged. `activity`, `checkpoints`, `export` and `verification` are
+`entries` has what can be logged. `activity`, `checkpoints`, `events` and `verification` are
 imported by name.
 """
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, json
 
 from policykit.core.published import Data
 
@@ -122,6 +122,7 @@ class Emitted(_Entry, frozen=True, kw_only=True, tag="event"):
 
 
 Entry: TypeAlias = Decided | Finished | Overridden | TokenChanged | Reloaded | Received | Emitted
+KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Entry))
 
 
 def identity(entry: Entry) -> tuple[object, ...] | None:
@@ -137,8 +138,9 @@ def identity(entry: Entry) -> tuple[object, ...] | None:
 
 
 def repeats(entry: Entry, earlier: Entry) -> bool:
-    """Whether an entry asks or tells the same as an earlier one of its identity."""
-    return _substance(entry) == _substance(earlier)
+    """Whether an entry asks or tells the same as an earlier one, both as they are stored."""
+    # As JSON, since to Python `true` equals 1.
+    return json.encode(_substance(entry)) == json.encode(_substance(earlier))
 
 
 def _substance(entry: Entry) -> object:

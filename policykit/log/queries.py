@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
 
 from msgspec import Struct
 
+from policykit.core.errors import error
 from policykit.log.tables import indexed, microseconds, rule_mark
 from policykit.store import Transaction
 
@@ -44,6 +46,16 @@ class Totals(Struct, frozen=True):
     by_type: Mapping[str, int]
     by_role: Mapping[str, int]
     by_rule: Mapping[str, int]
+
+
+def moment(text: str, *, end: bool = False) -> datetime:
+    """A time in ISO 8601, in UTC unless it names a zone. A bare date is its start, or its `end`."""
+    with suppress(ValueError, OverflowError):
+        return datetime.combine(date.fromisoformat(text), time(), UTC) + timedelta(days=end)
+    with suppress(ValueError):
+        given = datetime.fromisoformat(text.upper())
+        return given.replace(tzinfo=given.tzinfo or UTC)
+    raise error(f"`{text}` is not a date or a time", help="write 2030-01-31 or 2030-01-31T09:00Z")
 
 
 def condition(wanted: Filter) -> tuple[str, list[object]]:

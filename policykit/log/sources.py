@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -17,6 +18,8 @@ from policykit.log.tables import Head
 from policykit.store import Database, NotADatabaseError, Row, Transaction
 
 _LONGEST_LINE = 256 * MEGABYTE
+# A first record that was edited still starts or ends like one.
+_EITHER_END = r'^{"version":|"hash": ?"\w{64}"}$'
 
 
 class Snapshot(Struct, frozen=True):
@@ -67,7 +70,7 @@ def _export_rows(path: Path) -> Iterator[Row]:
         text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), errors="replace")
         lines = filter(None, map(str.strip, iter(partial(text.readline, _LONGEST_LINE), "")))
         for number, line in enumerate(lines):
-            if number == 0 and not ('"seq"' in line or '"hash"' in line):
+            if number == 0 and not re.search(_EITHER_END, line):
                 message = f"{path} is neither a log nor its export in JSON Lines"
                 raise error(message, help="`policykit log export` writes one")
             yield (line,)

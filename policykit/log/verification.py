@@ -79,6 +79,7 @@ class _Walk:
         self._log, self._keys, self._kept = log, keys, sorted(kept, key=_position)
         self.seq = self._matched = start.seq if start else 0
         self.hash = start.hash if start else None
+        self._prev: str | None = None
         self.signed = 0
         self._id = log.head and log.head.log
 
@@ -126,13 +127,14 @@ class _Walk:
             raise _misplaced(seq, record.seq, rows)
         if self.hash not in (None, record.prev):
             message = f"record {self.seq} was edited and hashed again, or else record {seq} was"
-            raise _BrokenError(Damage.EDITED, self.seq, message)
+            self.seq, self.hash = self.seq - 1, self._prev
+            raise _BrokenError(Damage.EDITED, seq - 1, message)
         if not self._log.is_export and row != tables.row(record):
             message = f"record {seq} was edited: the columns that filters use do not match it"
             raise _BrokenError(Damage.EDITED, seq, message)
         if seq == 1:
             self._id = record.prev
-        self.seq, self.hash = seq, record.hash
+        self.seq, self.hash, self._prev = seq, record.hash, self.hash
         return True
 
     def _stored(self) -> Iterator[Checkpoint]:
@@ -153,7 +155,7 @@ class _Walk:
         if self._keys and not checkpoint.signer:
             raise _BrokenError(Damage.UNSIGNED, first, f"{name} is not signed by a given key")
         if self._id not in (None, head.log):
-            message = f"the whole log was replaced, or {name} is of another log"
+            message = f"the whole log was replaced, or {name} belongs to another log"
             raise _BrokenError(Damage.REWRITTEN, 1, message)
         self._reaches(head, name)
         self._matched = head.seq
@@ -165,20 +167,27 @@ class _Walk:
         if not head or head.log != self._id:
             message = "the note of where the log ends was edited"
             raise _BrokenError(Damage.EDITED, self.seq + 1, message)
+        if head.seq < self._matched:
+            message = f"the log was cut after record {head.seq}, short of its last checkpoint"
+            raise _BrokenError(Damage.CUT, head.seq + 1, message)
         if head.seq < self.seq:
             message = f"{_span(head.seq + 1, self.seq)} came after the log's own end"
             raise _BrokenError(Damage.EDITED, head.seq + 1, message)
         if head.seq == self.seq and self.hash not in (None, head.hash):
             raise _BrokenError(Damage.EDITED, self.seq, f"record {self.seq} was edited")
-        self._reaches(head, "its own note of its end")
+        self._reaches(head, "its own note of where it ends")
 
     def _reaches(self, head: Head, witness: str) -> None:
         if self.seq < head.seq:
-            message = f"the log was cut: it lacks {_span(self.seq + 1, head.seq)}, by {witness}"
+            message = (
+                f"the log lacks {_span(self.seq + 1, head.seq)}: it was cut short of {witness}"
+            )
             raise _BrokenError(Damage.CUT, self.seq + 1, message)
         if head.seq and self.hash != head.hash:
             first = min(self._matched + 1, head.seq)
-            message = f"the log was rewritten in {_span(first, head.seq)}, by {witness}"
+            message = (
+                f"the log was rewritten in {_span(first, head.seq)}: it differs from {witness}"
+            )
             raise _BrokenError(Damage.REWRITTEN, first, message)
 
 

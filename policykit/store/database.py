@@ -102,6 +102,8 @@ class Database:
                 self._release(connection)
         except self._driver.failure as cause:
             raise self._driver.explain(cause) from None
+        except UnicodeEncodeError:
+            raise StoreError.of(f"{self.name} cannot hold a text that is not Unicode") from None
 
     def _begin(self, write: bool) -> Connection:
         """An idle connection may have died with its server. A new one that fails is an error."""

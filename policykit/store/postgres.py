@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 
 import psycopg
@@ -62,11 +63,11 @@ class Postgres:
 
 def _parsed(url: str) -> dict[str, str]:
     """libpq's complaints quote the URL, and it takes parts of an unescaped password for a host."""
-    try:
-        if not re.search(r"://.*[@/?].*@", url, re.DOTALL):
-            return {key: str(value) for key, value in conninfo_to_dict(url).items()}
-    except (psycopg.Error, UnicodeError):
-        pass
+    with suppress(psycopg.Error, UnicodeError):
+        given = {key: str(value) for key, value in conninfo_to_dict(url).items()}
+        ambiguous = re.search(r"://.*[@/?].*@", url, re.DOTALL)
+        if not ambiguous and re.fullmatch(r"[\d,]*", given.get("port", "")):
+            return given
     help = "write postgresql://USER:PASSWORD@HOST/NAME, with any @, /, ? or % in them %-encoded"
     raise StoreError.of("the PostgreSQL URL is malformed", help)
 
@@ -107,7 +108,12 @@ class _Connection:
             yield from rows
 
     def has_table(self, name: str) -> bool:
-        return bool(self.rows("SELECT 1 WHERE to_regclass(?) IS NOT NULL", [name]))
+        # `to_regclass` has a cache, which misses what was made during a wait for the lock.
+        sql = (
+            "SELECT 1 FROM pg_tables "
+            "WHERE tablename = ? AND schemaname = ANY(current_schemas(false))"
+        )
+        return bool(self.rows(sql, [name]))
 
 
 def _native(sql: str) -> str:
