@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from http import HTTPStatus
 
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 from starlette.routing import compile_path
 from starlette.types import Receive, Send
 from starlette.types import Scope as Asgi
@@ -15,6 +15,7 @@ from policykit.admission.hook.access import Grants
 from policykit.admission.hook.model import RefusedError
 from policykit.admission.hook.service import Hook
 from policykit.admission.hook.tokens import Caller
+from policykit.core.errors import PolicykitError
 from policykit.core.files import MEGABYTE
 from policykit.server.callers import NOBODY, identify
 from policykit.server.routing import Request, Route, problem_response
@@ -22,6 +23,7 @@ from policykit.server.transport import CLIENT
 from policykit.store import StoreError
 
 MAX_REQUESTS = 256
+_MAX_STREAMS = 64
 _MAX_BYTES_HELD = 256 * MEGABYTE
 _UPLOAD_SECONDS = 30
 _LOGGER = logging.getLogger(__name__)
@@ -43,7 +45,7 @@ class Application:
             for path, methods in sorted(self._paths.items(), reverse=True)
             if "{" in path
         ]
-        self._requests = self._bytes = 0
+        self._requests = self._streams = self._bytes = 0
         hook.metrics.gauge("requests_in_flight", "Requests being served", lambda: self._requests)
 
     async def __call__(self, scope: Asgi, receive: Receive, send: Send) -> None:
@@ -60,12 +62,22 @@ class Application:
             # Its text names the database, and the caller may be anyone.
             _LOGGER.warning("the log is out of reach", extra={"fields": {"error": str(cause)}})
             response = self._refusal(HTTPStatus.SERVICE_UNAVAILABLE, "the log is out of reach")
+        except PolicykitError as cause:
+            response = self._refusal(HTTPStatus.BAD_REQUEST, str(cause), route)
         except Exception:
             _LOGGER.exception("a request crashed")
             response = self._refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "this is a bug", route)
         if route is None and methods:
             response.headers["allow"] = ", ".join(methods)
-        await response(scope, receive, send)
+        streams = isinstance(response, StreamingResponse)
+        if streams and self._streams >= _MAX_STREAMS:
+            message = f"the limit of {_MAX_STREAMS} streams at once is reached"
+            response = self._refusal(HTTPStatus.TOO_MANY_REQUESTS, message)
+        self._streams += streams
+        try:
+            await response(scope, receive, send)
+        finally:
+            self._streams -= streams
 
     def _match(self, path: str) -> tuple[Mapping[str, Route], Mapping[str, str]]:
         if "{" not in path and (methods := self._paths.get(path)):

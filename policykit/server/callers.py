@@ -8,7 +8,7 @@ from http import HTTPStatus
 from policykit.admission.hook.access import Grants
 from policykit.admission.hook.model import RefusedError
 from policykit.admission.hook.tokens import ANYONE, Caller, Scope
-from policykit.server.transport import is_loopback
+from policykit.admission.runner.remote import is_loopback
 
 NOBODY = Caller(None, (), ())
 

@@ -78,7 +78,7 @@ class Route(Struct, frozen=True):
     method: str
     path: str
     handler: Callable[[Request], Awaitable[Response]]
-    """Its name and docstring describe the operation. It raises `RefusedError` for a problem."""
+    """Its name and docstring describe the operation. A `PolicykitError` becomes a problem."""
     scope: Scope | None
     """None is open to anyone who can connect."""
     gives: Mapping[str, Shape]

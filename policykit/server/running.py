@@ -12,6 +12,7 @@ import uvicorn
 import uvloop
 
 from policykit.admission.hook.service import Hook
+from policykit.admission.runner.remote import is_loopback
 from policykit.server.app import MAX_REQUESTS, Application
 from policykit.server.logs import json_logs
 from policykit.server.routes import routes
@@ -21,7 +22,6 @@ from policykit.server.transport import (
     Listener,
     address,
     bind,
-    is_loopback,
     refuse_exposure,
     tls_context,
 )

@@ -1,7 +1,6 @@
 """The listening socket, TLS, and what a connection tells of its client."""
 
 import asyncio
-import ipaddress
 import socket
 import ssl
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from policykit.admission.runner.remote import is_loopback
 from policykit.core.errors import error
 
 CLIENT = "client_certificate"
@@ -25,14 +25,6 @@ class Listener(Struct, frozen=True, kw_only=True):
     tls_key: Path | None = None
     client_ca: Path | None = None
     """Clients with a certificate from this authority may submit jobs."""
-
-
-def is_loopback(host: str) -> bool:
-    """No name is looked up, since what it stands for can change."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def refuse_exposure(listener: Listener, has_tokens: bool) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+_RESULTS = ("ok", "failed")
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
 
 
@@ -15,7 +16,8 @@ class Metrics:
         self.decisions = self._counters("decisions", "Decisions answered", "decision", decisions)
         causes = ("timeout", "crash", "log")
         self.failures = self._counters("failures", "Jobs left undecided", "cause", causes)
-        self.reloads = self._counters("reloads", "Reloads of rules", "result", ("ok", "failed"))
+        self.reloads = self._counters("reloads", "Reloads of rules", "result", _RESULTS)
+        self.checkpoints = self._counters("checkpoints", "Checkpoints signed", "result", _RESULTS)
         self.overridden = Counter(
             "policykit_overridden", "Decisions that used an override", registry=self.registry
         )

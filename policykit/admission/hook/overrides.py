@@ -76,8 +76,8 @@ def create(log: Log, asked: OverrideRequest, caller: Caller) -> Override:
     if fault := _fault(asked, now):
         raise RefusedError(HTTPStatus.BAD_REQUEST, fault)
     caller.install(asked.install)
-    said = asdict(asked) | {"expires": asked.expires.astimezone(UTC)}
-    override = Override(**said, id=secrets.token_hex(6), created=now)
+    asked = replace(asked, expires=asked.expires.astimezone(UTC))
+    override = Override(**asdict(asked), id=secrets.token_hex(6), created=now)
     with changing(log) as transaction:
         row = [override.id, microseconds(override.expires), _text(override)]
         transaction.execute("INSERT INTO hook_overrides VALUES (?, ?, ?)", row)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from policykit.admission.hook.model import Conduct, Edition, RuleSource
 from policykit.admission.hook.pool import Pool
@@ -14,7 +15,7 @@ class Rulebook:
     def __init__(self, source: RuleSource, conduct: Conduct, workers: int, timeout: float) -> None:
         """Blocks while the rules load. Raises `PolicykitError` if they do not."""
         self._source = source
-        self._start = lambda: Pool(source, conduct, workers, timeout)
+        self._start = partial(Pool, source, conduct, workers, timeout)
         self._stamp = source.stamp()
         self._turn = asyncio.Lock()
         self._retiring: dict[Pool, asyncio.Task[None]] = {}

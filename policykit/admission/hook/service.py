@@ -13,6 +13,7 @@ from policykit.admission.hook.deciding import Decider
 from policykit.admission.hook.metrics import Metrics
 from policykit.admission.hook.model import Conduct, RuleSource
 from policykit.admission.hook.rulebook import Rulebook
+from policykit.admission.hook.signer import Signer
 from policykit.admission.hook.storage import Recorder, Threads
 from policykit.core import signing
 from policykit.log import Log, Record, Reloaded
@@ -49,6 +50,9 @@ class Hook:
         self.rulebook = Rulebook(source, options.conduct, options.workers, options.timeout)
         cleanup.callback(self.rulebook.close)
         self.metrics = Metrics()
+        self._signer = None
+        if options.key:
+            self._signer = cleanup.enter_context(closing(Signer(log, options.key, self.metrics)))
         self.decider = Decider(self.rulebook, self.recorder, self.metrics, options.timeout)
         self.on_event: list[Callable[[Record], Awaitable[None]]] = []
         """Each is awaited with the record of an incoming event, once that is stored."""
@@ -66,13 +70,16 @@ class Hook:
     async def running(self) -> AsyncIterator[None]:
         """Watches the rules and signs checkpoints. The last covers all that was answered."""
         watch = self.rulebook.watch(lambda: self.reload(asked=False))
-        tasks = [asyncio.create_task(work) for work in (watch, self._sign_regularly())]
+        tasks = [asyncio.create_task(watch)]
+        if self._signer:
+            tasks.append(asyncio.create_task(self._signer.repeat(self.options.checkpoint_seconds)))
         try:
             yield
         finally:
             for task in tasks:
                 task.cancel()
-            await self._sign()
+            if self._signer:
+                await self._signer.sign()
 
     async def require_ready(self) -> None:
         """Raises `StoreError` unless a job could be decided and stored now."""
@@ -96,11 +103,3 @@ class Hook:
             with suppress(StoreError):
                 await self.recorder.store(Reloaded(rules=edition.rules, error=problem, actor=actor))
         return problem
-
-    async def _sign_regularly(self) -> None:
-        while True:
-            await asyncio.sleep(self.options.checkpoint_seconds)
-            await self._sign()
-
-    async def _sign(self) -> None:
-        pass

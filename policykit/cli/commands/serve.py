@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mode", choices=["enforce", "warn"], default="enforce", help=help)
     log = parser.add_argument_group("the log")
     help = f"a SQLite file or a postgresql:// URL (default: {DEFAULT_LOG})"
-    log.add_argument("--log", metavar="URL-OR-PATH", default=DEFAULT_LOG, help=help)
+    log.add_argument("--log", metavar="URL-or-path", default=DEFAULT_LOG, help=help)
     log.add_argument("--key", metavar="FILE", type=Path, help="a private key, to sign checkpoints")
     help = "how often to sign one, besides when stopping (default: 60)"
     log.add_argument("--checkpoint-every", metavar="SECONDS", type=_seconds, default=60, help=help)

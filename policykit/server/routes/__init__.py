@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from starlette.responses import Response
 
 from policykit.server.openapi import openapi
-from policykit.server.routes import jobs, operations
+from policykit.server.routes import decisions, events, jobs, operations, overrides
 from policykit.server.routing import JSON, Request, Route, json_response
+
+_MODULES = (jobs, decisions, events, overrides, operations)
 
 
 def routes(more: Sequence[Route] = ()) -> list[Route]:
@@ -14,7 +16,7 @@ def routes(more: Sequence[Route] = ()) -> list[Route]:
         """This document."""
         return json_response(document)
 
-    listed = [route for module in (jobs, operations) for route in module.ROUTES]
+    listed = [route for module in _MODULES for route in module.ROUTES]
     listed += [*more, Route("GET", "/openapi.json", describe, None, {JSON: {"type": "object"}})]
     document = openapi(listed)
     return listed
