@@ -78,7 +78,8 @@ class _Editor:
         """Writes it, and returns the reference to it."""
         stem = re.sub(r"[^a-z0-9]+", "-", f"{edit.role.id}-{name}".lower())[:100]
         there = (self._app.path / self._base / DIRECTORY).glob("*.json")
-        others = {f"{self._base}{DIRECTORY}/{path.name}" for path in there} - self._freed(edit)
+        others = {f"{self._base}{DIRECTORY}/{path.name}" for path in there}
+        others = others.union(source.name for source in self._app.sources) - self._freed(edit)
         taken = {each.removesuffix(".json").lower() for each in (*others, *self.files)}
         file = unused_name(f"{self._base}{DIRECTORY}/{stem}", taken) + ".json"
         data = as_template(dict(document), self._app.cloud)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from policykit.app.roles import CloudName, RoleKind
-from policykit.checks.phases import Phase
+from policykit.app.roles import CloudName
+from policykit.checks.phases import Phase, is_on
 from policykit.checks.proofs import Proofs
 from policykit.core.capabilities import CapabilityName as Name
 from policykit.core.capabilities import Route
@@ -15,18 +15,18 @@ _WATCHED = (Name.READ_CUSTOMER_SECRETS, Name.ESCALATE)
 
 def remaining(proofs: Proofs) -> Iterator[Note]:
     app = proofs.app
-    for proved in proofs.roles:
+    for proved in (proved for proved in proofs.roles if proved.in_stack):
         role = proved.role
-        unproved = any(proved.capabilities[name].answer is not Route.NO for name in _WATCHED)
-        if role.kind is RoleKind.PROVISION and role.enabled and proved.in_stack and unproved:
+        left = [name for name in _WATCHED if proved.capabilities[name].answer is not Route.NO]
+        if left and is_on(role, Phase.ORDINARY_DAY):
+            message = f"it is on every day, and is not proved free of {listed(left)}"
+            yield Note(message, role.id, role.span)
+        elif left and role.enabled:
             message = (
-                f"the runner can take `{role.id}` for as long as it is switched on, so the "
-                "customer must switch it off after the install"
+                "the runner can take it for as long as it is switched on, so the customer must "
+                "switch it off after the install"
             )
-            yield Note(message, location=role.span)
-    day = proofs.runner[Phase.ORDINARY_DAY]
-    if left := [name for name in _WATCHED if day.capabilities[name].answer is not Route.NO]:
-        yield Note(f"on an ordinary day, the runner is not proved free of {listed(left)}")
+            yield Note(message, role.id, role.span)
     if synced := [secret for secret in app.secrets if secret.synced_to]:
         message = (
             f"a role that administers the cluster can read the synced copy of "

@@ -1,6 +1,6 @@
 """Applies each strategy to a draft of the app, and keeps only the edits that are proved."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from policykit.app.model import App
 from policykit.app.roles import CloudName
-from policykit.checks.proofs import Proofs, prove
+from policykit.checks.proofs import Proofs, prove_roles
+from policykit.clouds.native import native
+from policykit.clouds.registry import cloud
 from policykit.core.capabilities import Route
 from policykit.core.errors import PolicykitError, did_you_mean, error
 from policykit.core.files import write_files
@@ -18,29 +20,26 @@ from policykit.harden.proposal import Note, Options, Proposal, RoleEdit, Strateg
 from policykit.harden.remaining import remaining
 from policykit.harden.result import Hardening
 from policykit.harden.saving import Load, draft
-from policykit.review.diff.install import runner_changes
 from policykit.review.diff.model import Diff, RoleDiff
 from policykit.review.diff.roles import role_diffs
 
-_STRATEGIES = {
+_STRATEGIES: Mapping[CloudName, tuple[str, ...]] = {
     CloudName.AWS: ("aws.strategy", "aws.dead_grants"),
-    CloudName.AZURE: (),
+    CloudName.AZURE: ("azure",),
     CloudName.GCP: (),
 }
-"""Modules of this package, in order. The `propose` of each is a `Strategy`."""
+"""Modules of this package that need no evidence, in order. The `propose` of each is a `Strategy`."""
 
 
 def harden_app(app: App, options: Options, load: Load) -> Hardening:
     """`app` is loaded for every install, as `load` does it. Nothing is written."""
     _check(app, options)
-    strategies: list[Strategy] = [
-        import_module(f"policykit.harden.{name}").propose for name in _STRATEGIES[app.cloud]
-    ]
-    was = prove(app)
+    strategies = _strategies(app, options)
+    was = _proved(app)
     refused: dict[str | None, Note] = {}
     while True:
         edited, files, proposal = _drafted(app, options, strategies, refused, load)
-        now = prove(edited) if files else was
+        now = _proved(edited) if files else was
         roles = tuple(role_diffs(was, now))
         faults = {note.role: note for note in _faults(now, roles, proposal.edits)}
         if not faults:
@@ -51,13 +50,21 @@ def harden_app(app: App, options: Options, load: Load) -> Hardening:
     return Hardening(
         app=app,
         files=files,
-        diff=Diff(roles, tuple(runner_changes(was, now, roles))),
+        diff=Diff(roles),
         lost=proposal.lost,
         notes=(*proposal.notes, *_unused(app, edited)),
         unfixed=(*proposal.unfixed, *remaining(now)),
         suggestions=proposal.suggestions,
         failed=(*proposal.failed, *refused.values()),
     )
+
+
+def _strategies(app: App, options: Options) -> list[Strategy]:
+    """Shrinking comes first. Where it is the only way, it says what evidence it needs."""
+    names = _STRATEGIES[app.cloud]
+    if options.plans or options.activity or not names:
+        names = ("shrink", *names)
+    return [import_module(f"policykit.harden.{name}").propose for name in names]
 
 
 def _check(app: App, options: Options) -> None:
@@ -67,6 +74,13 @@ def _check(app: App, options: Options) -> None:
         raise error(f"the app has no role `{name}` on {app.cloud}", help=advice)
     if options.services and app.cloud is not CloudName.AWS:
         raise error(f"`--service` is for AWS boundaries, and this app is for `{app.cloud}`")
+
+
+def _proved(app: App) -> Proofs:
+    """Without the runner's phases: no role gains a request, so the runner gains none."""
+    own = native(app)
+    prover = cloud(own.cloud).prover(own)
+    return Proofs(own, prove_roles(app, own, prover), {}, (), prover)
 
 
 def _drafted(

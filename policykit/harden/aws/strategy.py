@@ -13,11 +13,13 @@ from policykit.clouds.aws.capabilities.account import Account
 from policykit.clouds.aws.capabilities.analysis import answers
 from policykit.clouds.aws.capabilities.leads import Lead
 from policykit.clouds.aws.capabilities.search import Search, Team
+from policykit.clouds.aws.iam.model import Effect
 from policykit.clouds.aws.identity import Actor, role_actor, runner_actor
 from policykit.clouds.native import native
 from policykit.core.capabilities import Capability, Route
 from policykit.core.capabilities import CapabilityName as Name
 from policykit.core.document import Located, locate
+from policykit.core.template import ACCOUNT_ID, INSTALL_ID, variables
 from policykit.harden.aws import services, workloads
 from policykit.harden.aws.boundary import Boundary
 from policykit.harden.aws.losses import Losses
@@ -56,7 +58,7 @@ class _Hardener:
                 continue
             document = Located(locate(boundary.document, role.span), role.span)
             account, after = self._edited(replace(role, boundary=document))
-            if left := self._open(account, after, goals):
+            if not self._is_routine(actor) and (left := self._open(account, after, goals)):
                 reason = f"under the boundary that was tried, {left}"
                 continue
             edit = RoleEdit(role=role, boundary=boundary.document, rules_out=goals)
@@ -85,6 +87,13 @@ class _Hardener:
                 workloads=name,
                 terse=terse,
             )
+
+    def _is_routine(self, actor: Actor) -> bool:
+        """Whether nothing calls for trying a boundary out. All edits are proved in the end."""
+        odd = set(variables(self._account.role_arns)) - {INSTALL_ID, ACCOUNT_ID}
+        denies = (s for s in actor.identity.statements() if s.effect is Effect.DENY)
+        conditional = any(s.conditions for s in denies)
+        return workloads.is_unlimited(actor) and not (odd or conditional)
 
     def _with_never(self, role: Role, goals: tuple[Name, ...]) -> Proposal:
         """A boundary would tie a portable role to AWS, and `never` becomes one on every cloud."""

@@ -10,8 +10,8 @@ from policykit.app.model import App
 from policykit.app.roles import Role, RoleKind
 from policykit.clouds.aws import layout
 from policykit.clouds.aws.capabilities import targets
-from policykit.clouds.aws.capabilities.account import BOUNDARY_KEY, CREATE_ROLE, Account
-from policykit.clouds.aws.capabilities.search import Search
+from policykit.clouds.aws.capabilities.account import CREATE_ROLE, Account
+from policykit.clouds.aws.capabilities.search import BOUNDARY_KEY, Search
 from policykit.clouds.aws.iam.model import Effect, Statement
 from policykit.clouds.aws.identity import Actor
 from policykit.core.patterns import has_wildcard, matches

@@ -10,7 +10,7 @@ from policykit.app.model import App
 from policykit.clouds.aws import catalog, layout
 from policykit.clouds.aws.capabilities import targets
 from policykit.clouds.aws.capabilities.leads import Lead
-from policykit.clouds.aws.capabilities.search import Team, allowing_all
+from policykit.clouds.aws.capabilities.search import BOUNDARY_KEY, Team, allowing_all
 from policykit.clouds.aws.capabilities.targets import Target, Test
 from policykit.clouds.aws.iam.actions import live
 from policykit.clouds.aws.iam.model import Effect, Identity, Policy
@@ -20,7 +20,6 @@ from policykit.clouds.aws.identity import Actor, Attached
 from policykit.core.patterns import matches
 from policykit.core.template import ACCOUNT_ID, INSTALL_ID, Text, variables
 
-BOUNDARY_KEY = "iam:PermissionsBoundary"
 ADMINISTRATOR_ARN = catalog.MANAGED_ARN_PREFIX + "AdministratorAccess"
 CREATE_ROLE = ("iam:CreateRole",)
 EVERYTHING = Attached(allowing_all())

@@ -10,13 +10,12 @@ from policykit.clouds.aws import catalog
 from policykit.clouds.aws.capabilities import retagging, targets
 from policykit.clouds.aws.capabilities.account import (
     ADMINISTRATOR_ARN,
-    BOUNDARY_KEY,
     EVERYTHING,
     Account,
 )
 from policykit.clouds.aws.capabilities.leads import IMAGINED, Lead, first
 from policykit.clouds.aws.capabilities.retagging import attempt
-from policykit.clouds.aws.capabilities.search import Team
+from policykit.clouds.aws.capabilities.search import BOUNDARY_KEY, Team
 from policykit.clouds.aws.capabilities.targets import Target
 from policykit.clouds.aws.iam.parser import managed_policy
 from policykit.clouds.aws.identity import Actor, Attached

@@ -8,21 +8,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policykit.clouds.aws.capabilities.account import Account, workloads
-from policykit.clouds.aws.capabilities.edits import Move, edits
+from policykit.clouds.aws.capabilities.edits import REWRITE, Move, edits
 from policykit.clouds.aws.capabilities.gains import beyond
 from policykit.clouds.aws.capabilities.leads import Lead, first
 from policykit.clouds.aws.capabilities.moves import Moves
 from policykit.clouds.aws.capabilities.search import Team
+from policykit.clouds.aws.capabilities.targets import iam
 from policykit.clouds.aws.identity import RUNNER, Actor
 
 _MAX_STATES = 60
-_EDITS = (
+_ROLE_EDITS = (
     "iam:PutRolePolicy",
     "iam:AttachRolePolicy",
     "iam:DeleteRolePolicy",
     "iam:DetachRolePolicy",
-    "iam:CreatePolicyVersion",
-    "iam:SetDefaultPolicyVersion",
     "iam:DeleteRolePermissionsBoundary",
     "iam:PutRolePermissionsBoundary",
     "iam:TagRole",
@@ -91,8 +90,10 @@ class Escalation:
         stack = {actor.id: actor for actor in (account.runner, *account.roles)}
         # A role that it can strengthen counts as its own: the vendor's runner can take any of them.
         editable = dict.fromkeys((*stack.values(), *self.workloads), Lead()) | states
-        if not team.named(_EDITS):
+        if not team.named(_ROLE_EDITS + REWRITE):
             editable = {}
+        elif not self._edits_stack(team):
+            editable = {a: lead for a, lead in editable.items() if a.arn not in account.role_arns}
 
         def edited(actor: Actor, whose: str) -> Iterator[Move]:
             moves = edits(account, team, actor, whose)
@@ -105,6 +106,12 @@ class Escalation:
         for actor in (a for a in editable if a.id not in own and (a.arn or a.boundary)):
             before = stack.get(actor.id, actor)
             yield from ((replace(m, outright=False), before) for m in edited(actor, _whose(actor)))
+
+    def _edits_stack(self, team: Team) -> bool:
+        """Whatever the tags. Two proofs that it cannot save a dozen about each role."""
+        account = self._account
+        asked = ((_ROLE_EDITS, account.role_arns), (REWRITE, account.policy_arns))
+        return any(arns and team.find(calls, iam(account.app, *arns)) for calls, arns in asked)
 
     def _take(self, move: Move, before: Actor | None) -> _Gain | None:
         actor, lead = move.actor, move.lead

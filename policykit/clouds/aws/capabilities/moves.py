@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from policykit.clouds.aws import layout
 from policykit.clouds.aws.capabilities import tables, targets
 from policykit.clouds.aws.capabilities.account import (
-    BOUNDARY_KEY,
     CREATE_ROLE,
     Account,
     assumption,
@@ -17,7 +16,7 @@ from policykit.clouds.aws.capabilities.edits import ATTACH, PUT, Move, grants, r
 from policykit.clouds.aws.capabilities.leads import Lead, first
 from policykit.clouds.aws.capabilities.passing import passes
 from policykit.clouds.aws.capabilities.retagging import attempt
-from policykit.clouds.aws.capabilities.search import Team
+from policykit.clouds.aws.capabilities.search import BOUNDARY_KEY, Team
 from policykit.clouds.aws.capabilities.targets import Target
 from policykit.clouds.aws.capabilities.uses import use
 from policykit.clouds.aws.identity import RUNNER, Actor
@@ -118,7 +117,7 @@ class Moves(Struct, frozen=True):
         anywhere = anywhere.without(*targets.renamed(own, "role", "arn:aws:iam::*:role/"))
         lead = first(team.find(_ASSUME, roles) for roles in (others, anywhere))
         yield from self._stronger(lead and lead.saying("assumes a stronger role"))
-        if not team.named(_TRUST + PUT + ATTACH):
+        if not attempt(team, _TRUST + PUT + ATTACH, others):
             return
         for target, boundary, shown in account.by_boundary(others):
             whole = account.workload(boundary)

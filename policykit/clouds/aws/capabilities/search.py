@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policykit.clouds.aws.capabilities.leads import IMAGINED, Lead, Step, first
-from policykit.clouds.aws.capabilities.targets import Target, Test
+from policykit.clouds.aws.capabilities.targets import Target, Test, renamed
 from policykit.clouds.aws.iam.actions import Live, live, may_allow
 from policykit.clouds.aws.iam.model import Condition, Effect, Identity, Policy, Statement
 from policykit.clouds.aws.iam.operators import read_operator
@@ -18,6 +18,7 @@ from policykit.core.document import Located
 from policykit.core.template import Text
 
 Actions = tuple[str, ...]
+BOUNDARY_KEY = "iam:PermissionsBoundary"
 _FEW = 4
 _UNHEARD_OF = ("a-new-service:AnyAction",)
 TYPICAL_OF_ADMINISTRATORS = ("iam:CreateAccessKey",)
@@ -76,9 +77,23 @@ class Search:
 
     def ask(self, actor: Actor, actions: Actions, target: Target) -> Lead | None:
         """One allowed request, of the earliest action that has any."""
+        if self._needs_own_boundary(actor, actions, target):
+            return None
         # The first few actions usually answer, and are much cheaper to ask about.
         named = (self.named(actor, part) for part in (actions[:_FEW], actions[_FEW:]))
         return first(self._ask(actor, part, target) for part in named if part)
+
+    def _needs_own_boundary(self, actor: Actor, actions: Actions, target: Target) -> bool:
+        """Whether the target names another boundary, and the actor may name none but its own.
+        One proof of that serves for each of the app's other boundaries."""
+        named = next((value for key, value in target.fixed if key == BOUNDARY_KEY), None)
+        if not (named and actor.boundary_arn) or BOUNDARY_KEY.lower() not in actor.keys:
+            return False
+        own = renamed([actor.boundary_arn], "policy", "arn:aws:iam::*:policy/")
+        if own == renamed([named], "policy", "arn:aws:iam::*:policy/"):
+            return False
+        free = replace(target, fixed=tuple(f for f in target.fixed if f[0] != BOUNDARY_KEY))
+        return not self.ask(actor, actions, free.meeting("StringNotLike", BOUNDARY_KEY, *own))
 
     def reaches(self, actor: Actor, target: Target) -> Lead | None:
         """A request of any action at all on the target."""

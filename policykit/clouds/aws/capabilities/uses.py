@@ -15,7 +15,8 @@ from policykit.core.capabilities import CapabilityName as Name
 
 def use(team: Team, way: Way, target: Target, *, retag: bool = False) -> Lead | None:
     """The way's requests on the target. With `retag`, its tags may be changed first."""
-    if not team.named(way.actions):
+    # Asked about no target, it is one question for all of them.
+    if not team.named(way.actions) or (retag and not team.find(way.actions, Target())):
         return None
     target = target if way.on == "*" else target.only(way.on)
     for key, value in way.given.items():
