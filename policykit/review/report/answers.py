@@ -1,121 +1,97 @@
-"""The reviewer's questions, and the proved answers in plain words."""
+"""Proved capabilities in plain words, each linked to its evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 
 from msgspec import Struct
 
-from policykit.app.model import App
-from policykit.app.roles import RoleKind
 from policykit.checks.phases import Phase
 from policykit.checks.proofs import Proofs
-from policykit.core.capabilities import Capability, Reach, Route
-from policykit.core.capabilities import CapabilityName as Name
-from policykit.core.requests import Witness
-from policykit.core.wording import counted, listed
+from policykit.core.capabilities import Capabilities, Capability, CapabilityName, Reach, Route
+from policykit.core.published import capabilities_data
+from policykit.review.report.model import Tone, Verdict
+from policykit.review.report.writing import wording
 
-QUESTIONS = {
-    Name.READ_CUSTOMER_SECRETS: "read the secrets that you give this install",
-    Name.READ_SYNCED_SECRETS: "read those secrets' copies in the cluster",
-    Name.READ_OTHER_SECRETS: "read your other secrets",
-    Name.READ_DATA: "read stored data",
-    Name.ESCALATE: "raise its own access",
-    Name.ADMIN: "do anything, as an administrator",
-    Name.LEAVE_INSTALL: "change what is not part of this install",
-    Name.CHANGE_IAM: "change who has access",
-    Name.EXPOSE: "make something public, or share it",
-    Name.DESTROY_DATA: "delete stored data",
-    Name.RUN_CODE: "run code on your machines or clusters",
-    Name.ALTER_LOGS: "stop or erase audit logs",
-}
-"""Each completes "Can the vendor …?", in the order in which reviewers ask."""
-
-PHASES = {
-    Phase.ORDINARY_DAY: "Ordinary day",
-    Phase.INSTALL: "During install",
-    Phase.EMERGENCY: "Emergency",
-    Phase.TEARDOWN: "Teardown",
-}
+WORST_FIRST = (Route.DIRECT, Route.INDIRECT, Route.UNDECIDED, Route.NO)
 _WORDS = {
-    Route.NO: "No",
-    Route.DIRECT: "Yes",
-    Route.INDIRECT: "Yes, in steps",
-    Route.UNDECIDED: "Undecided",
+    Route.DIRECT: ("Yes", Tone.BAD),
+    Route.INDIRECT: ("Yes, in steps", Tone.CAUTION),
+    Route.UNDECIDED: ("Undecided", Tone.UNDECIDED),
+    Route.NO: ("No", Tone.GOOD),
 }
 
 
-class Cell(Struct, frozen=True):
-    word: str
-    detail: str
-    tone: str
-    """`no`, `install`, `yes`, `steps` or `undecided`."""
+class Exhibit(Struct, frozen=True):
+    """One witness or reason, shown once however many answers rest on it."""
 
-    def __str__(self) -> str:
-        return ", ".join(filter(None, [self.word, self.detail]))
-
-
-def cell(capability: Capability) -> Cell:
-    word = _WORDS[capability.answer]
-    if capability.held and capability.reach is Reach.INSTALL:
-        return Cell(word, "this install only", "install")
-    tone = {Route.DIRECT: "yes", Route.INDIRECT: "steps"}.get(capability.answer, capability.answer)
-    return Cell(word, "beyond this install" if capability.held and capability.reach else "", tone)
+    number: int
+    name: CapabilityName
+    capability: Capability
+    holders: list[str]
 
 
-def day_answers(proofs: Proofs) -> list[list[Name]]:
-    """The questions, worst answer first. Those with the same sentence for an answer share it."""
-    capabilities = proofs.runner[Phase.ORDINARY_DAY].capabilities
-    order = [Route.DIRECT, Route.INDIRECT, Route.UNDECIDED, Route.NO]
-    groups: dict[str, list[Name]] = {}
-    for name in sorted(QUESTIONS, key=lambda name: order.index(capabilities[name].answer)):
-        key = name if capabilities[name].held else ordinary_day(proofs, name)
-        groups.setdefault(key, []).append(name)
-    return list(groups.values())
+class Evidence:
+    def __init__(self, proofs: Proofs) -> None:
+        self._exhibits: dict[str, Exhibit] = {}
+        holders = [(f"runner: {phase_title(p).lower()}", proofs.runner[p]) for p in Phase]
+        for name in capability_names():
+            for holder, proved in (*holders, *((f"`{role.id}`", role) for role in proofs.roles)):
+                found = proved.capabilities[name]
+                if found.witness or found.reason:
+                    new = Exhibit(len(self._exhibits) + 1, name, found, [])
+                    self._exhibits.setdefault(_key(name, found), new).holders.append(holder)
+
+    def __iter__(self) -> Iterator[Exhibit]:
+        return iter(self._exhibits.values())
+
+    def verdict(self, name: CapabilityName, found: Capability) -> Verdict:
+        """A no that leans on nothing of its own links to what every proof assumes."""
+        exhibit = self._exhibits.get(_key(name, found))
+        target = f"#evidence-{exhibit.number}" if exhibit else "#assumptions"
+        word, tone = _WORDS[found.answer]
+        if found.held and found.reach is Reach.INSTALL:
+            return Verdict(word, Tone.LIMITED, "this install only", target)
+        return Verdict(word, tone, "beyond this install" * bool(found.held and found.reach), target)
 
 
-def ordinary_day(proofs: Proofs, name: Name) -> str:
-    """The answer for an ordinary day, as a sentence or two."""
-    capability = proofs.runner[Phase.ORDINARY_DAY].capabilities[name]
-    if capability.held:
-        return f"{cell(capability)}. {story(capability.witness)}"
-    if capability.answer is Route.UNDECIDED:
-        return f"Undecided, so do not count it as a no. {capability.reason}"
-    if proofs.runner[Phase.INSTALL].capabilities[name].answer is not Route.NO:
-        return f"No, once provision is switched off. {capability.reason}".rstrip()
-    return f"No. {capability.reason}".rstrip()
+def _key(name: CapabilityName, found: Capability) -> str:
+    return repr(capabilities_data({name: found}))
 
 
-def story(witness: Witness) -> str:
-    """How it starts. Any further steps are in the evidence."""
-    first = witness[0]
-    who = "the runner" if first.role in (None, "runner") else f"role `{first.role}`"
-    return f"With `{first.action}`, {who} {first.effect or 'can start'}."
+def capability_names() -> list[CapabilityName]:
+    return list(map(CapabilityName, wording()["capabilities"]))
 
 
-def _work_of(app: App, role: str) -> Mapping[str, list[str]]:
-    """The names of the work that the config gives to a role, by its kind."""
-    work: dict[str, list[str]] = {}
-    for operation in (operation for operation in app.operations if operation.role == role):
-        whole_app = operation.owner in ("sandbox", "secrets")
-        kind = operation.owner if whole_app else f"{operation.owner} {operation.operation}"
-        work.setdefault(kind, []).append(operation.operation if whole_app else operation.name)
-    return work
+def ability(name: CapabilityName) -> str:
+    """Completes "It can …"."""
+    return str(wording()["capabilities"][name])
 
 
-def work_phrases(app: App, role: str, most_named: int = 3) -> list[str]:
-    nouns = {"action trigger": "action", "runbook trigger": "runbook step"}
-    phrases = []
-    for kind, names in _work_of(app, role).items():
-        if kind == "sandbox":
-            phrases.append(f"the sandbox's {' and '.join(names)}")
-        elif kind == "secrets":
-            phrases.append("syncing secrets into the cluster")
-        else:
-            examples = f" ({listed(names)})" if len(names) <= most_named else ""
-            phrases.append(counted(len(names), nouns.get(kind, kind)) + examples)
-    return phrases
+def phase_title(phase: Phase) -> str:
+    return str(wording()["phases"][phase])
 
 
-def without_provision(app: App) -> list[str]:
-    """What stops working once provision is switched off."""
-    roles = (role.id for role in app.roles if role.kind is RoleKind.PROVISION)
-    return [phrase for role in roles for phrase in work_phrases(app, role, len(app.operations))]
+def worst(capabilities: Capabilities, names: tuple[CapabilityName, ...]) -> CapabilityName:
+    """The one that answers for them all: a no only if each is a no."""
+    return min(names, key=lambda name: WORST_FIRST.index(capabilities[name].answer))
+
+
+def abilities(capabilities: Capabilities) -> list[str]:
+    """What is held, with its limits. An administrator's other abilities go without saying."""
+    admin = capabilities[CapabilityName.ADMIN]
+    if admin.held:
+        return [ability(CapabilityName.ADMIN) + (", in steps" * (admin.answer is Route.INDIRECT))]
+    return [
+        ability(name) + " (this install's only)" * (capabilities[name].reach is Reach.INSTALL)
+        for name in capability_names()
+        if capabilities[name].held
+    ]
+
+
+def doubts(capabilities: Capabilities) -> list[str]:
+    names = capability_names()
+    return [ability(name) for name in names if capabilities[name].answer is Route.UNDECIDED]
+
+
+def in_words(found: Capability) -> str:
+    confined = found.held and found.reach is Reach.INSTALL
+    return _WORDS[found.answer][0].lower() + " (this install only)" * confined

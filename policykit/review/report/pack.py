@@ -6,15 +6,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from policykit._version import __version__
-from policykit.checks.result import AppResult, CheckResult
+from policykit.checks.result import AppResult
 from policykit.clouds.interface import Stack
 from policykit.core.capabilities import Capability, Route
-from policykit.output.check_data import check_data
 from policykit.output.json_text import json_text
 from policykit.review.report.circumstances import Circumstances
+from policykit.review.report.content import document
+from policykit.review.report.data import report_data
+from policykit.review.report.logo import logo
 from policykit.review.report.page import report_html
-from policykit.review.report.table import permission_table, table_csv, table_data
+from policykit.review.report.pdf import report_pdf
+from policykit.review.report.questions import questions
+from policykit.review.report.subject import Subject
+from policykit.review.report.table import table_csv
 
 _STACK_FILE = re.compile(r"(aws|azure|gcp)(/\w[\w.-]*)+")
 _OWN_RUNNER = "This leaves out the runner's own rights, which the customer sets."
@@ -25,25 +29,14 @@ def documents(result: AppResult, stack: Stack, given: Circumstances) -> dict[str
 
     The bytes depend on the arguments alone. A stack with no files says that none was written.
     """
-    files = pack_files(result, stack, given.roles_only)
-    return {name: text.encode() for name, text in files.items() if name not in stack.files}
-
-
-def pack_files(result: AppResult, stack: Stack, roles_only: bool = False) -> dict[str, str]:
-    table = permission_table(result.proofs)
-    data = check_data(CheckResult((result,)))
-    # The pack goes to a customer, and is the same wherever the vendor keeps the app.
-    data["apps"][0]["path"] = "."
-    data |= {
-        "tool": {"name": "policykit", "version": __version__},
-        "permissions": table_data(table),
-        "stack": {"files": list(stack.files), "notes": list(stack.notes), "roles_only": roles_only},
-    }
+    subject = Subject(without_runner(result) if given.roles_only else result, stack, given)
+    asked = questions(subject)
+    content, picture = document(subject, asked), logo(subject.app, subject.vendor)
     return {
-        "report.html": report_html(result, table, stack, roles_only),
-        "report.json": json_text(data),
-        "permissions.csv": table_csv(table),
-        **stack.files,
+        "report.html": report_html(content, picture).encode(),
+        "report.json": json_text(report_data(subject, asked, content)).encode(),
+        "permissions.csv": table_csv(subject.permissions).encode(),
+        **({"report.pdf": report_pdf(content, picture, given.date)} if given.pdf else {}),
     }
 
 

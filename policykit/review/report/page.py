@@ -1,26 +1,26 @@
-"""The report as one HTML file, with no script and no outside request."""
+"""The report as one HTML file that makes no outside request. Script only adds search."""
 
-import re
+from base64 import b64encode
+from hashlib import sha256
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from policykit._version import __version__
-from policykit.checks.phases import Phase
-from policykit.checks.result import AppResult
-from policykit.clouds.interface import Stack
-from policykit.core.source import Span
-from policykit.core.summary import Summary
-from policykit.core.wording import counted, listed
-from policykit.output.style import printable
-from policykit.review.report import answers
-from policykit.review.report.table import Table
+from policykit.core.files import read_source
+from policykit.review.report.model import Document, Run, Text
+from policykit.review.report.writing import wording
 
-_CLOUDS = {"aws": "AWS", "azure": "Azure", "gcp": "Google Cloud"}
-_CONTEXT = 60
+_STYLES = {
+    "plain": Markup("{}"),
+    "code": Markup("<code>{}</code>"),
+    "strong": Markup("<b>{}</b>"),
+    "place": Markup('<span class="place">{}</span>'),
+    "mark": Markup("<mark>{}</mark>"),
+}
 
 
-def report_html(result: AppResult, table: Table, stack: Stack, roles_only: bool) -> str:
+def report_html(document: Document, logo: str | None) -> str:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -29,35 +29,21 @@ def report_html(result: AppResult, table: Table, stack: Stack, roles_only: bool)
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(prose=_prose, quoted=_quoted, counted=counted, listed=listed)
-    environment.globals.update(answers=answers, Phase=Phase)
+    environment.filters.update(inline=_inline, kind=lambda block: type(block).__name__.lower())
+    script = read_source(Path(__file__).with_name("templates") / "report.js").text
     return environment.get_template("report.html").render(
-        app=result.proofs.app,
-        cloud=_CLOUDS[result.proofs.app.cloud],
-        proofs=result.proofs,
-        result=result,
-        summary=Summary.of(result.findings, result.proved),
-        basis=result.proofs.prover.basis(),
-        table=table,
-        stack=list(stack.files),
-        stack_notes=stack.notes,
-        roles_only=roles_only,
-        version=__version__,
+        document=document,
+        colours=wording()["colours"],
+        logo=logo and b64encode(logo.encode()).decode(),
+        script=Markup(script),
+        script_digest=b64encode(sha256(script.encode()).digest()).decode(),
     )
 
 
-def _prose(text: object) -> Markup:
-    """Backticks become code. Everything else stays text."""
-    pieces = re.split("`([^`]+)`", printable(text))
-    code = Markup("<code>{}</code>")
-    return Markup().join(code.format(p) if odd % 2 else p for odd, p in enumerate(pieces))
+def _inline(text: Text) -> Markup:
+    return Markup().join(run if isinstance(run, str) else _run(run) for run in text)
 
 
-def _quoted(span: Span) -> Markup:
-    """The span's first line, with the span marked."""
-    if not (span.source.quotable and span.source.text):
-        return Markup()
-    line, start = printable(span.source.line(span.line)), span.column - 1
-    end = start + min(span.end - span.start, 3 * _CONTEXT)
-    before, after = line[max(0, start - _CONTEXT) : start], line[end : end + _CONTEXT]
-    return Markup("{}<mark>{}</mark>{}").format(before.lstrip(), line[start:end], after)
+def _run(run: Run) -> Markup:
+    styled = _STYLES[run.style].format(run.text)
+    return Markup('<a href="{}">{}</a>').format(run.link, styled) if run.link else styled

@@ -14,6 +14,24 @@ Table: TypeAlias = Mapping[str, Sequence[Permission]]
 """Rows by role id."""
 
 _COLUMNS = ("role", "service", "action", "level", "resource", "condition", "reason", "source")
+_LEVELS = {
+    "all": "Full access",
+    "permissions": "Permissions",
+    "write": "Write",
+    "tagging": "Tagging",
+    "read": "Read",
+    "list": "List",
+    "unknown": "Unknown",
+}
+"""The most powerful first."""
+
+
+def level_name(level: str) -> str:
+    return _LEVELS[level]
+
+
+def by_level(level: str) -> int:
+    return list(_LEVELS).index(level)
 
 
 def permission_table(proofs: Proofs) -> Table:

@@ -1,0 +1,1 @@
+"""The figures, as SVG that both the page and the PDF show."""

@@ -1,0 +1,1 @@
+"""What the config shows beside the proofs: its work, its guardrails and its outside ties."""

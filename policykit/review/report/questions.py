@@ -1,0 +1,282 @@
+"""The reviewer's fourteen questions, each with a short answer and a sentence or two."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from policykit.app.roles import CloudName, RoleKind
+from policykit.checks.app.unpinned_code import is_pinned
+from policykit.checks.phases import Phase
+from policykit.checks.vendor import Topic
+from policykit.core.capabilities import CapabilityName as Name
+from policykit.core.capabilities import Route
+from policykit.core.wording import counted, listed
+from policykit.review.report.answers import abilities, doubts, in_words, worst
+from policykit.review.report.facts.guardrails import Effect, uncovered, uses_cluster
+from policykit.review.report.facts.work import needing_provision, unused_roles
+from policykit.review.report.model import Text, Tone, Verdict
+from policykit.review.report.sections.changes import approval, headline
+from policykit.review.report.subject import Subject
+from policykit.review.report.writing import actor, joined, link, place, sentence, text, wording
+
+_SECRETS = {
+    Name.READ_CUSTOMER_SECRETS: "This install's",
+    Name.READ_SYNCED_SECRETS: "their copies in the cluster",
+    Name.READ_OTHER_SECRETS: "your others",
+}
+_FAULTY_GRANTS = ("dead-grant", "cancelled-grant", "size-limit", "scp-blocked")
+
+
+class Answer(Struct, frozen=True):
+    verdict: Verdict
+    """For an ordinary day, where the answer differs by phase."""
+    detail: Text
+    phases: Mapping[Phase, Verdict] = field(default_factory=dict)
+
+
+class Question(Struct, frozen=True):
+    topic: Topic
+    number: str
+    text: str
+    section: str
+    answer: Answer
+
+
+def questions(subject: Subject) -> list[Question]:
+    answering: dict[Topic, Callable[[Subject], Answer]] = {
+        Topic.SECRETS: _secrets,
+        Topic.DATA: partial(_proved, names=(Name.READ_DATA,)),
+        Topic.ESCALATION: _escalation,
+        Topic.OUTSIDE: partial(_proved, names=(Name.LEAVE_INSTALL,)),
+        Topic.ROLES: _roles,
+        Topic.COMMANDS: _commands,
+        Topic.CHANGES: lambda subject: Answer(approval(subject), text(headline(subject))),
+        Topic.BREAK_GLASS: _break_glass,
+        Topic.DESTRUCTION: partial(_proved, names=(Name.DESTROY_DATA,)),
+        Topic.REASONS: _reasons,
+        Topic.CODE: _code,
+        Topic.GUARDRAILS: _guardrails,
+        Topic.OUTBOUND: _outbound,
+        Topic.ACCESS: _access,
+        Topic.FIT: _fit,
+    }
+    found = []
+    for topic, answer in ((topic, ask(subject)) for topic, ask in answering.items()):
+        number, words, section = wording()["questions"][topic]
+        verdict = replace(answer.verdict, link=answer.verdict.link or f"#{section}")
+        found.append(Question(topic, number, words, section, replace(answer, verdict=verdict)))
+    return found
+
+
+def _proved(subject: Subject, names: tuple[Name, ...], more: str = "") -> Answer:
+    """The worst of these capabilities in each phase, and how it comes about on an ordinary day."""
+    phases = {}
+    for phase, proved in subject.proofs.runner.items():
+        name = worst(proved.capabilities, names)
+        phases[phase] = subject.evidence.verdict(name, proved.capabilities[name])
+    found = subject.day.capabilities[worst(subject.day.capabilities, names)]
+    verdict = phases[Phase.ORDINARY_DAY]
+    if found.held:
+        first = found.witness[0]
+        does = f"{actor(first)} {first.effect or 'can start'}"
+        how = f"On an ordinary day, with `{first.action}`, {does}"
+        where = place(first.sources[0].span, verdict.link) if first.sources else None
+        return Answer(verdict, text(how, where and " (", where, where and ")", ".", more), phases)
+    if found.answer is Route.UNDECIDED:
+        return Answer(
+            verdict, text("Do not count it as a no. ", sentence(found.reason), more), phases
+        )
+    words = "Not on an ordinary day."
+    if phases[Phase.INSTALL].tone is not Tone.GOOD:
+        words = "No, once provision is switched off."
+        verdict = phases[Phase.ORDINARY_DAY] = replace(verdict, detail="once provision is off")
+    elif all(each.tone is Tone.GOOD for each in phases.values()):
+        words = "Not in any phase."
+    return Answer(verdict, text(words, more), phases)
+
+
+def _secrets(subject: Subject) -> Answer:
+    day = subject.day.capabilities
+    each = "; ".join(f"{words}: {in_words(day[name])}" for name, words in _SECRETS.items())
+    alike = all(day[name].answer is Route.NO for name in _SECRETS)
+    more = " That covers this install's, their copies in a cluster, and your others."
+    return _proved(subject, tuple(_SECRETS), more if alike else f" {each}.")
+
+
+def _escalation(subject: Subject) -> Answer:
+    admin = subject.day.capabilities[Name.ADMIN].answer
+    more = {
+        Route.DIRECT: " It is an administrator.",
+        Route.INDIRECT: " It can become an administrator.",
+    }
+    return _proved(subject, (Name.ESCALATE,), more.get(admin, ""))
+
+
+def _roles(subject: Subject) -> Answer:
+    phases = {}
+    for phase, proved in subject.proofs.runner.items():
+        kinds = {
+            r.kind for r in subject.app.roles if r.id in {*proved.roles} - {*subject.day.roles}
+        }
+        adds = joined(kind.replace("_", " ") for kind in RoleKind if kind in kinds)
+        count = counted(len(proved.roles), "role")
+        phases[phase] = Verdict(count, Tone.PLAIN, adds and f"adds {adds}", "#roles")
+    stops, unused = needing_provision(subject.app, 0), unused_roles(subject.app)
+    detail = text(
+        f"Always on: {listed(subject.day.roles) or 'none'}.",
+        f" Switching provision off stops {joined(stops)}." if stops else None,
+        f" Nothing uses {listed(unused)}." if unused else None,
+    )
+    return Answer(phases[Phase.ORDINARY_DAY], detail, phases)
+
+
+def _commands(subject: Subject) -> Answer:
+    """Never a no: the runner runs what it is sent, whatever its roles allow."""
+    phases = {}
+    own = "on the runner" + " and cluster" * uses_cluster(subject.app)
+    for phase, proved in subject.proofs.runner.items():
+        found = proved.capabilities[Name.RUN_CODE]
+        elsewhere = subject.evidence.verdict(Name.RUN_CODE, found)
+        if found.answer is Route.NO:
+            phases[phase] = Verdict("Yes", Tone.LIMITED, own, "#operations")
+        else:
+            detail = "not only on the runner" if found.held else "elsewhere undecided"
+            phases[phase] = replace(elsewhere, word="Yes", detail=detail)
+    free = [task.action.name for task in subject.tasks if task.takes_command]
+    hinted = [t.action.name for t in subject.tasks if t.unread and t.command_variables]
+    scheduled = sum(task.scheduled for task in subject.tasks)
+    admins = subject.cluster_administrators
+    said = text(
+        "The runner runs any script that the vendor sends, unless an admission hook refuses it.",
+        f" A run chooses the command of {listed(free, 2)}." if free else None,
+        f" A run may choose the command of {listed(hinted, 2)}." if hinted and not free else None,
+        f" On a schedule: {counted(scheduled, 'action')}." if scheduled else None,
+        *([" Cluster admin is named at ", place(admins[0], "#cluster"), "."] if admins else []),
+    )
+    return Answer(phases[Phase.ORDINARY_DAY], said, phases)
+
+
+def _break_glass(subject: Subject) -> Answer:
+    if not subject.break_glass:
+        return Answer(Verdict("No such role", Tone.PLAIN), text("The app has no break-glass role."))
+    capabilities = [proved.capabilities for proved in subject.break_glass]
+    can = list(dict.fromkeys(each for own in capabilities for each in abilities(own)))
+    admin = any(own[Name.ADMIN].held for own in capabilities)
+    unsure = not admin and any(map(doubts, capabilities))
+    standing = [proved.id for proved in subject.break_glass if proved.role.enabled]
+    detail = text(
+        f"{listed(proved.id for proved in subject.break_glass)} ",
+        f"can {joined(can)}." if can else "is not shown to have any of the risky capabilities.",
+        " Some answers about it are undecided." if unsure else None,
+        f" On from the start: {listed(standing)}."
+        if standing
+        else " You switch it on in the stack.",
+        " It stays on until you switch it off.",
+    )
+    if admin:
+        return Answer(Verdict("Administrator access", Tone.BAD, "no time limit"), detail)
+    word, tone = (
+        ("Partly undecided", Tone.UNDECIDED) if unsure else ("Limited access", Tone.LIMITED)
+    )
+    return Answer(Verdict(word, Tone.CAUTION if can else tone, "no time limit"), detail)
+
+
+def _reasons(subject: Subject) -> Answer:
+    reasons = [policy.reason for role in subject.app.roles for policy in role.policies]
+    given = sum(map(bool, reasons))
+    tone = Tone.GOOD if given == len(reasons) else Tone.CAUTION
+    words = f"The vendor gives a reason for {given} of {counted(len(reasons), 'grant')}."
+    verdict = Verdict(f"{given} of {len(reasons)}", tone, "have a reason")
+    return Answer(verdict, text(words, " A reason is its own word." if given else None))
+
+
+def _code(subject: Subject) -> Answer:
+    """Never a plain yes: a tag can be moved, and code in a repository was not read."""
+    app = subject.app
+    repos = [component.repo for component in app.components if component.repo]
+    moving = sum(not is_pinned(repo) for repo in repos)
+    actions = sum(task.unpinned for task in subject.tasks)
+    images = sum(bool(each.image) and "@sha256:" not in each.image for each in app.components)
+    loose = [
+        f"{moving} of {counted(len(repos), 'component')} from git" * bool(moving),
+        counted(actions, "action") * bool(actions),
+        "the sandbox" * bool(app.sandbox_repo and not is_pinned(app.sandbox_repo)),
+    ]
+    unread = sum(task.unread for task in subject.tasks)
+    detail = text(
+        f"Code can change after review in {joined(filter(None, loose))}."
+        if any(loose)
+        else "No code follows a branch, though a tag can be moved.",
+        f" Named by a tag, not a digest: {counted(images, 'image')}." if images else None,
+        f" The scripts of {counted(unread, 'action')} could not be read." if unread else None,
+        " Code in repositories, charts and images is not part of this review.",
+    )
+    if any(loose) or unread:
+        return Answer(Verdict("Not guaranteed", Tone.CAUTION), detail)
+    return Answer(Verdict("No branch", Tone.LIMITED, "is followed"), detail)
+
+
+def _guardrails(subject: Subject) -> Answer:
+    effects, total = Counter(subject.effects.values()), len(subject.effects)
+    blocking, bare = effects[Effect.BLOCKS] + effects[Effect.MIXED], uncovered(subject.app)
+    hook = " Guardrails bind only a runner that asks before each job; the roles bind any runner."
+    if not total:
+        words = "The app has no policy of its own. policykit's rules apply if you run its hook."
+        return Answer(Verdict("None", Tone.CAUTION, "of its own"), text(words, hook))
+    detail = text(
+        f"Of the app's own policies, {blocking} can block and {effects[Effect.WARNS]} only warn.",
+        f" Undecided: {effects[Effect.UNKNOWN]}." if effects[Effect.UNKNOWN] else None,
+        " None covers actions",
+        f", or {counted(len(bare), 'component')}." if bare else ".",
+        hook,
+    )
+    tone = Tone.LIMITED if blocking else Tone.CAUTION
+    return Answer(Verdict(f"{blocking} of {total}", tone, "can block"), detail)
+
+
+def _outbound(subject: Subject) -> Answer:
+    detail = text(
+        "The plans, logs and outputs of jobs go to the vendor.",
+        *(f" By its name, `{each.name}` {does}." for each, does in subject.senders[:3]),
+        f" The files name {counted(len(subject.hosts), 'outside host')}."
+        if subject.hosts
+        else None,
+        " Network paths were not examined, so more can leave.",
+    )
+    return Answer(Verdict("Undecided", Tone.UNDECIDED, "partly listed"), detail)
+
+
+def _access(subject: Subject) -> Answer:
+    """The stack's trust is only where it starts, for a role that can change who has access."""
+    day = subject.day.capabilities
+    widens = day[worst(day, (Name.CHANGE_IAM, Name.ESCALATE))].answer is not Route.NO
+    who = "the runner that you name" if subject.given.roles_only else "the runner"
+    detail = text(
+        f"The stack lets only {who} take the roles, and each has a switch that you control.",
+        " The vendor may be able to give itself access that outlasts a switch." if widens else None,
+        f" {subject.cloud['audit']}",
+    )
+    tone = Tone.CAUTION if widens else Tone.LIMITED
+    return Answer(Verdict("The runner", tone, "as installed"), detail)
+
+
+def _fit(subject: Subject) -> Answer:
+    """Never a yes: nothing here knows all that the app's jobs need."""
+    roles = {role.id for role in subject.app.roles}
+    faults = subject.findings(*_FAULTY_GRANTS)
+    faults += [(n, f) for n, f in subject.findings("unknown-name") if f.subject in roles]
+    links = [p for n, _ in sorted(faults) for p in (", ", link(f"F{n}", f"#finding-{n}"))][1:]
+    if subject.app.scps:
+        policies = " The answers take the service control policies that were supplied into account."
+    elif subject.app.cloud is CloudName.AWS:
+        policies = " No service control policy was supplied: pass yours with `--scp`."
+    else:
+        policies = " Your organization's policies were not examined."
+    if faults:
+        verdict = Verdict("Not all", Tone.CAUTION, counted(len(faults), "finding"))
+        return Answer(verdict, text("Some grants cannot work as written: ", *links, ".", policies))
+    words = "No dead or blocked grant was found, which does not show that the grants are enough."
+    return Answer(Verdict("No fault found", Tone.LIMITED), text(words, policies))
