@@ -64,11 +64,17 @@ class _Finding(Struct):
         return Finding(**{**msgspec.structs.asdict(self), **located})
 
 
+class _Named(Struct):
+    id: str
+
+
 class _Answer(Struct):
-    schema_version: Literal[1]
     decision: Literal["allow", "deny"]
     findings: tuple[_Finding, ...]
+    schema_version: Literal[1] = 1
     would_deny: bool = False
+    job: _Named | None = None
+    artifact_digest: str | None = None
 
 
 def answered_findings(value: Any, job: Job) -> list[Finding]:
@@ -77,6 +83,9 @@ def answered_findings(value: Any, job: Job) -> list[Finding]:
         answer = msgspec.convert(value, _Answer)
     except msgspec.ValidationError as cause:
         raise error(f"the hook's answer is not a decision: {cause}") from None
+    named = (answer.job.id, answer.artifact_digest) if answer.job else None
+    if answer.decision == "allow" and named not in (None, (job.id, job.artifact_digest)):
+        raise error("the hook's answer is about another job, or another artifact")
     findings = [one.finding(job) for one in answer.findings]
     if answer.would_deny:
         findings = [_warned(finding) if _denies(finding) else finding for finding in findings]

@@ -8,6 +8,7 @@ from policykit import log
 from policykit.admission.decision import Decision, Judged
 from policykit.admission.hook.judging import Judge
 from policykit.admission.hook.model import Conduct, Question, Refusal
+from policykit.admission.hook.results import record_result
 from policykit.admission.hook.sources import OneGate, edition_of
 from policykit.admission.hook.tokens import Caller, Scope
 from policykit.admission.runner.answers import answered_findings
@@ -17,7 +18,8 @@ from policykit.core.errors import error
 from policykit.core.findings import Finding
 from policykit.core.summary import worst_first
 from policykit.jobs.model import Job
-from policykit.output.json_text import SCHEMA_VERSION
+
+_OPERATOR = Caller(None, (Scope.SUBMIT,))
 
 
 class Recorded(Struct, frozen=True):
@@ -33,24 +35,10 @@ class Recorded(Struct, frozen=True):
         return Decision(worst_first(findings), tuple(Judged(job) for job, _ in sent))
 
     def finish(self, job: Job, outcome: Outcome) -> None:
-        decided, kept = (
-            self.journal.decision(job.install, job.id),
-            outcome.kept(text=self.keep_output),
-        )
-        if decided is None or decided.entry.job is None or kept.exit_status is None:
-            raise error(f"the log has no decision on the job `{job.id}`")
-        entry = log.Finished(
-            job=decided.entry.job,
-            exit_status=kept.exit_status,
-            output_digest=kept.output_digest,
-            output=kept.output,
-            artifact=kept.artifact_digest,
-        )
-        if self.journal.append([entry])[0].outcome is log.Outcome.CONFLICT:
-            raise error(f"the log already has another result of the job `{job.id}`")
+        record_result(self.journal, job.id, outcome, _OPERATOR, self.keep_output)
 
     def _decide(self, judge: Judge, job: Job, body: bytes) -> list[Finding]:
-        entry = judge.answer(Question(body, False, Caller(None, (Scope.SUBMIT,)), ()))
+        entry = judge.answer(Question(body, False, _OPERATOR, ()))
         if isinstance(entry, Refusal):
             raise error(entry.message, job.locate(()))
         [stored] = self.journal.append([entry])
@@ -61,5 +49,4 @@ class Recorded(Struct, frozen=True):
                 f"the job `{job.id}` was already decided, with other content or another answer"
             )
             raise error(message, help="give this one an id of its own")
-        answer = {"decision": entry.decision, "findings": entry.findings}
-        return answered_findings({"schema_version": SCHEMA_VERSION, **answer}, job)
+        return answered_findings({"decision": entry.decision, "findings": entry.findings}, job)
