@@ -56,7 +56,14 @@ class AwsProofs:
             else:
                 alike[self._requests(need)].append(need)
         for requests, group in alike.items():
-            if not self._has(tuple(dict.fromkeys(need.action for need in group)), requests):
+            actions = tuple(dict.fromkeys(need.action for need in group))
+            if self._has(actions, requests):
+                continue
+            grants = _grants(self._settled(requests.tag_keys))
+            refused = self._refused(actions, requests)
+            if is_empty(replace(refused, allowed_by=grants, denied_by=None)):
+                yield from ((need, _ungranted(self._identity, need.action)) for need in group)
+            else:
                 gaps = ((need, self._gap(need.action, requests)) for need in group)
                 yield from ((need, gap) for need, gap in gaps if gap)
 
@@ -100,18 +107,20 @@ class AwsProofs:
         if isinstance(allowed, Found):
             why = evaluate(identity.bind(refused.values), refused.request)
             return Gap(Reply.UNDECIDED, DEPENDS, why.sources or allowed.request.sources)
-        return _blame(query, identity, self._identity)
+        # It is refused, so whatever a statement grants of it is cut by a Deny, boundary or SCP.
+        if isinstance(cut := find(replace(query, allowed_by=_grants(identity))), Found):
+            why = evaluate(identity.bind(cut.values), cut.request)
+            return Gap(Reply.NO, why.reason, why.sources)
+        return _ungranted(self._identity, action)
 
 
-def _blame(refused: Query, identity: Identity, written: Identity) -> Gap:
-    """What blocks requests that are all refused: a limit on a grant, or else the lack of one."""
-    if isinstance(cut := find(replace(refused, allowed_by=_grants(identity))), Found):
-        why = evaluate(identity.bind(cut.values), cut.request)
-        return Gap(Reply.NO, why.reason, why.sources)
-    if isinstance(near := find(Query(allowed_by=_grants(written), actions=refused.actions)), Found):
+@lru_cache(maxsize=4096)
+def _ungranted(identity: Identity, action: str) -> Gap:
+    """For a request that no statement grants: the nearest grant, if there is one."""
+    if isinstance(near := find(Query(allowed_by=_grants(identity), actions=(action,))), Found):
         reason = "it is allowed only on other resources or under other conditions"
-        action, *limits = (label.span for label in near.request.sources)
-        labels = [Label(span, "only this is allowed") for span in limits or [action]]
+        first, *limits = (label.span for label in near.request.sources)
+        labels = [Label(span, "only this is allowed") for span in limits or [first]]
         return Gap(Reply.NO, reason, tuple(labels))
     return Gap(Reply.NO, NOT_ALLOWED)
 

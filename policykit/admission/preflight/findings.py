@@ -14,7 +14,6 @@ from policykit.core.wording import listed
 from policykit.evidence.needs import Need, Unmapped
 from policykit.jobs.model import Job, JobType
 
-_MOST_NOTES = 12
 _CALL_THE_CLOUD = (JobType.PULUMI, JobType.CLOUDFORMATION, JobType.ACTION)
 
 
@@ -37,11 +36,6 @@ def _missing(job: Job, role: Role, group: Sequence[tuple[Need, Gap]]) -> Finding
     lacks = "lacks" if gap.reply is Reply.NO else "may lack"
     needing = "may need" if not first.certain else "needs" if len(addresses) == 1 else "need"
     actions = listed(need.action for need in needs)
-    each = {need.action: need for need in reversed(needs)}
-    notes = [_note(each[action]) for action in dict.fromkeys(need.action for need in needs)]
-    if len(notes) > _MOST_NOTES:
-        rest = list(dict.fromkeys(need.action for need in needs))[_MOST_NOTES:]
-        notes[_MOST_NOTES:] = [f"also {listed(rest, len(rest))}"]
     return Finding(
         "missing-permission",
         Severity.ERROR if first.certain else Severity.WARNING,
@@ -55,13 +49,20 @@ def _missing(job: Job, role: Role, group: Sequence[tuple[Need, Gap]]) -> Finding
             else "state the value, in the configuration or with `--install-id`, or grant it for all"
         ),
         labels=gap.sources,
-        notes=tuple(notes),
+        notes=_notes(needs),
     )
 
 
-def _note(need: Need) -> str:
-    where = "" if need.resource == "*" else f" on `{need.resource}`"
-    return f"`{need.action}`{where}, to {need.reason}"
+def _notes(needs: Sequence[Need]) -> tuple[str, ...]:
+    """Every action, with the first resource that needs it."""
+    firsts: dict[str, Need] = {}
+    for need in needs:
+        firsts.setdefault(need.action, need)
+    alike = defaultdict(list)
+    for need in firsts.values():
+        where = "" if need.resource == "*" else f" on `{need.resource}`"
+        alike[f"{where}, to {need.reason}"].append(need.action)
+    return tuple(listed(actions, len(actions)) + use for use, actions in alike.items())
 
 
 def unmapped(job: Job, resources: Iterable[Unmapped]) -> list[Finding]:

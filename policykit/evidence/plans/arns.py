@@ -58,9 +58,13 @@ class Arns:
         """From the catalogue's format, with the resource's name if the type is plainly its own."""
         arn = kind.arns[0].replace("${Partition}", self.partition(step))
         arn = arn.replace("${Region}", self.region(step)).replace("${Account}", self.account)
-        is_own = step.type.replace("_", "").endswith(re.sub(r"\W", "", kind.name.lower()))
         slots = _SLOT.findall(arn)
-        if is_own and len(slots) == 1 and slots[0].endswith("Name") and step.text("name"):
+        if (
+            is_own(step, kind)
+            and len(slots) == 1
+            and slots[0].endswith("Name")
+            and step.text("name")
+        ):
             return _SLOT.sub(lambda _: str(step.text("name")), arn)
         return _SLOT.sub("*", arn)
 
@@ -85,6 +89,8 @@ class Arns:
 
     def related(self, step: Step) -> Iterator[Target]:
         entry = tables.entry(step.key)
+        if entry and entry.also:
+            yield Target(self._filled(entry.also, step, step.text))
         for path, kind in entry.on.items() if entry else ():
             if step.get(path):
                 yield self.named(step, path, kind)
@@ -94,6 +100,11 @@ class Arns:
         return filled(
             f"arn:{self.partition(step)}:{template}", lambda name: fixed.get(name) or value(name)
         )
+
+
+def is_own(step: Step, kind: catalog.ResourceType) -> bool:
+    """Whether Terraform's type is named for this one of IAM's."""
+    return step.type.replace("_", "").endswith(re.sub(r"\W", "", kind.name.lower()))
 
 
 @cache

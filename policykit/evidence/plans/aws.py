@@ -10,7 +10,7 @@ from policykit.core.patterns import has_wildcard
 from policykit.core.template import Text
 from policykit.evidence.needs import Change, Need, Tags
 from policykit.evidence.plans import tables
-from policykit.evidence.plans.arns import Arns, Target, shape
+from policykit.evidence.plans.arns import Arns, Target, is_own, shape
 from policykit.evidence.plans.names import as_text
 from policykit.evidence.plans.reviewed import LINK_ROLE, PASS_ROLE
 from policykit.evidence.plans.steps import Step
@@ -66,9 +66,16 @@ def _placed(
     required = [kind for kind in action.resource_types if kind.required]
     taken = [target for target in targets if takes.fullmatch(target.arn)]
     if not taken:
-        yield Target(arns.guessed(step, required[0]) if len(required) == 1 else "*"), True
+        kinds = [kind for kind in action.resource_types if is_own(step, kind)]
+        kinds = kinds or (required if tables.entry(step.key) else [*action.resource_types])
+        yield Target(arns.guessed(step, kinds[0]) if len(kinds) == 1 else "*"), True
         return
-    yield taken[0], True
+    if action.name.partition(":")[2] == (tables.entry(step.key) or Entry()).lists:
+        yield Target(arns.guessed(step, action.resource_types[0])), True
+        return
+    # A rule of a security group, say, is checked beside its group only if it is tagged.
+    optional = not _fits(taken[0], required) and any(_fits(t, required) for t in taken)
+    yield taken[0], not optional or bool(step.tags(step.values))
     if action.level != "write":
         return
     yield from ((t, True) for t in taken[1:] if _is_creator(action, step) or _fits(t, required))

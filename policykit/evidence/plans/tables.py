@@ -29,6 +29,8 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
     service: str = ""
     resource: str = ""
     spelt: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    also: str = ""
+    lists: str = ""
     on: Mapping[str, str] = field(default_factory=dict)
     read: str = ""
     create: str = ""
@@ -73,9 +75,9 @@ def entries(name: CloudName) -> dict[str, Entry]:
 
 
 def iam_action(call: str) -> str:
-    """The name under which IAM knows a call of AWS's SDK for Go: `package:Operation`."""
-    package, _, operation = call.partition(":")
-    name = f"{_providers()['services'].get(package, package)}:{operation}"
+    """The name under which IAM knows a call of an SDK: `service:Operation`."""
+    service, _, operation = call.partition(":")
+    name = f"{_providers()['services'].get(service, service)}:{operation}"
     return str(_providers()["operations"].get(name, name))
 
 
