@@ -18,8 +18,6 @@ EVERYTHING = Filter()
 
 _PAGE = 200
 _LAST_SEQ = 2**63 - 1
-_MARKS = ", ".join("?" for _ in tables.COLUMNS.split())
-_INSERT = f"INSERT INTO log_records ({tables.COLUMNS}) VALUES ({_MARKS})"
 _VERIFY = "`policykit log verify` says what happened to it"
 
 
@@ -128,7 +126,7 @@ class Log:
             results.append(Stored(Outcome.NEW, record))
             rows.append(tables.row(record))
         if rows:
-            transaction.execute_many(_INSERT, rows)
+            tables.insert(transaction, rows)
             transaction.execute("UPDATE log_head SET seq = ?, hash = ?", [seq, prev])
         return results
 

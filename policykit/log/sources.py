@@ -72,5 +72,5 @@ def _export_rows(path: Path) -> Iterator[Row]:
         for number, line in enumerate(lines):
             if number == 0 and not re.search(_EITHER_END, line):
                 message = f"{path} is neither a log nor its export in JSON Lines"
-                raise error(message, help="`policykit log export` writes one")
+                raise error(message, help="give it just as `policykit log export` wrote it")
             yield (line,)

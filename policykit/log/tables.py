@@ -1,6 +1,7 @@
 """The log's tables. Every column of a record is worked out from its line."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 
@@ -14,6 +15,7 @@ from policykit.store import Row, Schema, Transaction
 COLUMNS = "seq, time, kind, install, tenant, job, type, role, decision, warned, rules, once, line"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONGEST_INDEXED = 300
+_ROWS_PER_INSERT = 64
 _NO_JOB = LoggedJob()
 
 
@@ -41,7 +43,7 @@ SCHEMA = Schema(
                 warned BIGINT NOT NULL, rules TEXT NOT NULL, once TEXT, line TEXT NOT NULL)""",
             "CREATE UNIQUE INDEX log_by_once ON log_records (once) WHERE once IS NOT NULL",
             "CREATE INDEX log_by_install ON log_records (install, seq) WHERE install IS NOT NULL",
-            "CREATE INDEX log_by_job ON log_records (job) WHERE job IS NOT NULL",
+            "CREATE INDEX log_by_job ON log_records (job, install, seq) WHERE job IS NOT NULL",
             "CREATE TABLE log_head (log TEXT NOT NULL, seq BIGINT NOT NULL, hash TEXT NOT NULL)",
             """CREATE TABLE log_checkpoints (
                 seq BIGINT NOT NULL, signer TEXT NOT NULL, envelope TEXT NOT NULL,
@@ -58,6 +60,15 @@ def read_head(transaction: Transaction) -> Head | None:
         case [(str(log), int(seq), str(digest))] if digest.isalnum():
             return Head(log, seq, digest)
     return None
+
+
+def insert(transaction: Transaction, rows: Sequence[Row]) -> None:
+    """Many rows to a statement: after each one, this thread queues again for the interpreter."""
+    marks = f"({', '.join('?' * len(rows[0]))})"
+    for start in range(0, len(rows), _ROWS_PER_INSERT):
+        some = rows[start : start + _ROWS_PER_INSERT]
+        sql = f"INSERT INTO log_records ({COLUMNS}) VALUES {', '.join([marks] * len(some))}"
+        transaction.execute(sql, [value for row in some for value in row])
 
 
 def row(record: Record) -> Row:

@@ -82,11 +82,13 @@ class Sqlite:
 class _Connection:
     def __init__(self, raw: sqlite3.Connection, path: Path, inode: int) -> None:
         self._raw, self._path, self._inode = raw, path, inode
-        self._writes = True
+        self._writes: bool | None = None
 
     def begin(self, write: bool) -> None:
         if write != self._writes:
             self._raw.execute(f"PRAGMA query_only = {not write}")
+            # A writer's scratch data is small, while a reader may sort a whole table.
+            self._raw.execute(f"PRAGMA temp_store = {'MEMORY' if write else 'DEFAULT'}")
             self._writes = write
         self._raw.execute("BEGIN IMMEDIATE" if write else "BEGIN")
 
