@@ -32,10 +32,11 @@ class Exhibit(Struct, frozen=True):
 class Evidence:
     def __init__(self, proofs: Proofs) -> None:
         self._exhibits: dict[str, Exhibit] = {}
-        holders = [(f"runner: {phase_title(p).lower()}", proofs.runner[p]) for p in Phase]
+        holders = {f"{phase_title(p)} (runner)": proofs.runner[p].capabilities for p in Phase}
+        holders |= {f"`{role.id}`": role.capabilities for role in proofs.roles}
         for name in capability_names():
-            for holder, proved in (*holders, *((f"`{role.id}`", role) for role in proofs.roles)):
-                found = proved.capabilities[name]
+            for holder, capabilities in holders.items():
+                found = capabilities[name]
                 if found.witness or found.reason:
                     new = Exhibit(len(self._exhibits) + 1, name, found, [])
                     self._exhibits.setdefault(_key(name, found), new).holders.append(holder)
@@ -79,7 +80,8 @@ def abilities(capabilities: Capabilities) -> list[str]:
     """What is held, with its limits. An administrator's other abilities go without saying."""
     admin = capabilities[CapabilityName.ADMIN]
     if admin.held:
-        return [ability(CapabilityName.ADMIN) + (", in steps" * (admin.answer is Route.INDIRECT))]
+        direct = admin.answer is Route.DIRECT
+        return [ability(CapabilityName.ADMIN) if direct else "make itself an administrator"]
     return [
         ability(name) + " (this install's only)" * (capabilities[name].reach is Reach.INSTALL)
         for name in capability_names()

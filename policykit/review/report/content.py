@@ -1,5 +1,6 @@
 """Puts the sections in order."""
 
+import textwrap
 from collections.abc import Sequence
 
 from policykit._version import __version__
@@ -19,10 +20,13 @@ from policykit.review.report.sections.roles import matrix, roles
 from policykit.review.report.sections.summary import summary
 from policykit.review.report.subject import Subject
 
+_MOST_ABOUT = 300
+
 
 def document(subject: Subject, asked: Sequence[Question]) -> Document:
     app, vendor, log = subject.app, subject.vendor, subject.given.activity
     stated = {"Vendor": vendor.name, "Release": vendor.release, "Contact": vendor.contact}
+    stated["About"] = textwrap.shorten(app.description, _MOST_ABOUT, placeholder="…")
     sections = (
         Section("summary", "1", "Summary", summary(subject, asked)),
         Section("changes", "2", "Changes", changes(subject)),
@@ -40,10 +44,10 @@ def document(subject: Subject, asked: Sequence[Question]) -> Document:
     )
     return Document(
         title=printable(app.name),
-        subtitle=f"What the vendor can do in your {subject.cloud['name']} {subject.cloud['account']}",
+        subtitle="What the vendor can do in your {name} {account}".format_map(subject.cloud),
         facts={"Date": str(subject.given.date), "Digest": app.digest},
         vendor={label: printable(value) for label, value in stated.items() if value},
         statement_mark="Vendor says",
         sections=sections,
-        footer=f"Computed by policykit {__version__}. Evidence for a review, not a claim of compliance.",
+        footer=f"Computed by policykit {__version__}. It is evidence, not a claim of compliance.",
     )

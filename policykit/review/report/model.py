@@ -69,6 +69,7 @@ class Verdict(Block, frozen=True):
 class Excerpt(Block, frozen=True):
     place: str
     text: Text
+    label: str = ""
 
 
 class Listing(Block, frozen=True):

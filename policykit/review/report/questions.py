@@ -14,18 +14,23 @@ from policykit.checks.vendor import Topic
 from policykit.core.capabilities import CapabilityName as Name
 from policykit.core.capabilities import Route
 from policykit.core.wording import counted, listed
-from policykit.review.report.answers import abilities, doubts, in_words, worst
+from policykit.review.report.answers import abilities, doubts, worst
 from policykit.review.report.facts.guardrails import Effect, uncovered, uses_cluster
 from policykit.review.report.facts.work import needing_provision, unused_roles
 from policykit.review.report.model import Text, Tone, Verdict
 from policykit.review.report.sections.changes import approval, headline
 from policykit.review.report.subject import Subject
-from policykit.review.report.writing import actor, joined, link, place, sentence, text, wording
+from policykit.review.report.writing import deed, joined, link, place, sentence, text, wording
 
 _SECRETS = {
-    Name.READ_CUSTOMER_SECRETS: "This install's",
-    Name.READ_SYNCED_SECRETS: "their copies in the cluster",
-    Name.READ_OTHER_SECRETS: "your others",
+    Name.READ_CUSTOMER_SECRETS: "this install's secrets",
+    Name.READ_SYNCED_SECRETS: "the copies in the cluster",
+    Name.READ_OTHER_SECRETS: "your other secrets",
+}
+_ELSEWHERE = {
+    Route.DIRECT: "on your machines too",
+    Route.INDIRECT: "on your machines in steps",
+    Route.UNDECIDED: "undecided on your machines",
 }
 _FAULTY_GRANTS = ("dead-grant", "cancelled-grant", "size-limit", "scp-blocked")
 
@@ -81,29 +86,41 @@ def _proved(subject: Subject, names: tuple[Name, ...], more: str = "") -> Answer
     verdict = phases[Phase.ORDINARY_DAY]
     if found.held:
         first = found.witness[0]
-        does = f"{actor(first)} {first.effect or 'can start'}"
-        how = f"On an ordinary day, with `{first.action}`, {does}"
+        how = f"On an ordinary day, {deed(first)}"
         where = place(first.sources[0].span, verdict.link) if first.sources else None
         return Answer(verdict, text(how, where and " (", where, where and ")", ".", more), phases)
     if found.answer is Route.UNDECIDED:
         return Answer(
-            verdict, text("Do not count it as a no. ", sentence(found.reason), more), phases
+            verdict,
+            text("Undecided, so do not count it as a no. ", sentence(found.reason), more),
+            phases,
         )
-    words = "Not on an ordinary day."
+    words = "No role that is on during an ordinary day can."
     if phases[Phase.INSTALL].tone is not Tone.GOOD:
         words = "No, once provision is switched off."
         verdict = phases[Phase.ORDINARY_DAY] = replace(verdict, detail="once provision is off")
     elif all(each.tone is Tone.GOOD for each in phases.values()):
-        words = "Not in any phase."
+        words = "No role can, in any phase."
     return Answer(verdict, text(words, more), phases)
 
 
 def _secrets(subject: Subject) -> Answer:
     day = subject.day.capabilities
-    each = "; ".join(f"{words}: {in_words(day[name])}" for name, words in _SECRETS.items())
-    alike = all(day[name].answer is Route.NO for name in _SECRETS)
-    more = " That covers this install's, their copies in a cluster, and your others."
-    return _proved(subject, tuple(_SECRETS), more if alike else f" {each}.")
+    # With nothing synced, it goes without saying that no copy can be read.
+    synced = any(secret.synced_to for secret in subject.app.secrets)
+    held = [words for name, words in _SECRETS.items() if day[name].held]
+    unsure = [words for name, words in _SECRETS.items() if day[name].answer is Route.UNDECIDED]
+    safe = [
+        words
+        for name, words in _SECRETS.items()
+        if day[name].answer is Route.NO and (synced or name is not Name.READ_SYNCED_SECRETS)
+    ]
+    more = (
+        f" It can get {joined(held)}." * bool(held)
+        + f" Undecided for {joined(unsure)}." * bool(unsure)
+        + f" Its roles then cannot get {joined(safe, 'or')}." * bool(safe and (held or unsure))
+    )
+    return _proved(subject, tuple(_SECRETS), more)
 
 
 def _escalation(subject: Subject) -> Answer:
@@ -126,7 +143,7 @@ def _roles(subject: Subject) -> Answer:
         phases[phase] = Verdict(count, Tone.PLAIN, adds and f"adds {adds}", "#roles")
     stops, unused = needing_provision(subject.app, 0), unused_roles(subject.app)
     detail = text(
-        f"Always on: {listed(subject.day.roles) or 'none'}.",
+        f"These stay on:  {listed(subject.day.roles) or 'none'}.",
         f" Switching provision off stops {joined(stops)}." if stops else None,
         f" Nothing uses {listed(unused)}." if unused else None,
     )
@@ -143,16 +160,15 @@ def _commands(subject: Subject) -> Answer:
         if found.answer is Route.NO:
             phases[phase] = Verdict("Yes", Tone.LIMITED, own, "#operations")
         else:
-            detail = "not only on the runner" if found.held else "elsewhere undecided"
-            phases[phase] = replace(elsewhere, word="Yes", detail=detail)
+            phases[phase] = replace(elsewhere, word="Yes", detail=_ELSEWHERE[found.answer])
     free = [task.action.name for task in subject.tasks if task.takes_command]
     hinted = [t.action.name for t in subject.tasks if t.unread and t.command_variables]
     scheduled = sum(task.scheduled for task in subject.tasks)
     admins = subject.cluster_administrators
     said = text(
         "The runner runs any script that the vendor sends, unless an admission hook refuses it.",
-        f" A run chooses the command of {listed(free, 2)}." if free else None,
-        f" A run may choose the command of {listed(hinted, 2)}." if hinted and not free else None,
+        f" A run chooses the command of {listed(free)}." if free else None,
+        f" A run may choose the command of {listed(hinted)}." if hinted and not free else None,
         f" On a schedule: {counted(scheduled, 'action')}." if scheduled else None,
         *([" Cluster admin is named at ", place(admins[0], "#cluster"), "."] if admins else []),
     )
@@ -160,28 +176,32 @@ def _commands(subject: Subject) -> Answer:
 
 
 def _break_glass(subject: Subject) -> Answer:
+    """Also counts what only comes of combining it with the other roles of an emergency."""
     if not subject.break_glass:
         return Answer(Verdict("No such role", Tone.PLAIN), text("The app has no break-glass role."))
-    capabilities = [proved.capabilities for proved in subject.break_glass]
-    can = list(dict.fromkeys(each for own in capabilities for each in abilities(own)))
-    admin = any(own[Name.ADMIN].held for own in capabilities)
-    unsure = not admin and any(map(doubts, capabilities))
+    each = [proved.capabilities for proved in subject.break_glass]
+    can = list(dict.fromkeys(ability for own in each for ability in abilities(own)))
+    day, emergency = subject.day.capabilities, subject.proofs.runner[Phase.EMERGENCY].capabilities
+    admin = any(own[Name.ADMIN].held for own in each)
+    combined = (
+        [] if admin else [a for a in abilities(emergency) if a not in (*can, *abilities(day))]
+    )
+    unsure = not admin and (any(map(doubts, each)) or {*doubts(emergency)} - {*doubts(day)})
     standing = [proved.id for proved in subject.break_glass if proved.role.enabled]
     detail = text(
-        f"{listed(proved.id for proved in subject.break_glass)} ",
-        f"can {joined(can)}." if can else "is not shown to have any of the risky capabilities.",
+        f"Role{'s' * (len(each) > 1)} {listed(proved.id for proved in subject.break_glass)} ",
+        f"can {joined(can)}." if can else "adds no risky capability that is proved.",
+        f" With the other roles, the vendor can {joined(combined)}." if combined else None,
         " Some answers about it are undecided." if unsure else None,
-        f" On from the start: {listed(standing)}."
-        if standing
-        else " You switch it on in the stack.",
+        f" On from the start: {listed(standing)}." if standing else " You switch it on.",
         " It stays on until you switch it off.",
     )
-    if admin:
+    if admin or (emergency[Name.ADMIN].held and not day[Name.ADMIN].held):
         return Answer(Verdict("Administrator access", Tone.BAD, "no time limit"), detail)
-    word, tone = (
-        ("Partly undecided", Tone.UNDECIDED) if unsure else ("Limited access", Tone.LIMITED)
-    )
-    return Answer(Verdict(word, Tone.CAUTION if can else tone, "no time limit"), detail)
+    if unsure:
+        return Answer(Verdict("Partly undecided", Tone.UNDECIDED, "no time limit"), detail)
+    tone = Tone.CAUTION if can or combined else Tone.LIMITED
+    return Answer(Verdict("Less than an administrator", tone, "no time limit"), detail)
 
 
 def _reasons(subject: Subject) -> Answer:
@@ -190,7 +210,7 @@ def _reasons(subject: Subject) -> Answer:
     tone = Tone.GOOD if given == len(reasons) else Tone.CAUTION
     words = f"The vendor gives a reason for {given} of {counted(len(reasons), 'grant')}."
     verdict = Verdict(f"{given} of {len(reasons)}", tone, "have a reason")
-    return Answer(verdict, text(words, " A reason is its own word." if given else None))
+    return Answer(verdict, text(words, " Reasons are not checked." if given else None))
 
 
 def _code(subject: Subject) -> Answer:
@@ -212,29 +232,31 @@ def _code(subject: Subject) -> Answer:
         else "No code follows a branch, though a tag can be moved.",
         f" Named by a tag, not a digest: {counted(images, 'image')}." if images else None,
         f" The scripts of {counted(unread, 'action')} could not be read." if unread else None,
-        " Code in repositories, charts and images is not part of this review.",
+        " What repositories, charts and images hold was not read.",
     )
     if any(loose) or unread:
         return Answer(Verdict("Not guaranteed", Tone.CAUTION), detail)
-    return Answer(Verdict("No branch", Tone.LIMITED, "is followed"), detail)
+    return Answer(Verdict("Pinned", Tone.LIMITED, "as far as the config shows"), detail)
 
 
 def _guardrails(subject: Subject) -> Answer:
     effects, total = Counter(subject.effects.values()), len(subject.effects)
     blocking, bare = effects[Effect.BLOCKS] + effects[Effect.MIXED], uncovered(subject.app)
     hook = " Guardrails bind only a runner that asks before each job; the roles bind any runner."
+    unknown = effects[Effect.UNKNOWN]
+    can = "can block" + f"; {unknown} undecided" * bool(unknown)
     if not total:
         words = "The app has no policy of its own. policykit's rules apply if you run its hook."
         return Answer(Verdict("None", Tone.CAUTION, "of its own"), text(words, hook))
     detail = text(
-        f"Of the app's own policies, {blocking} can block and {effects[Effect.WARNS]} only warn.",
-        f" Undecided: {effects[Effect.UNKNOWN]}." if effects[Effect.UNKNOWN] else None,
-        " None covers actions",
-        f", or {counted(len(bare), 'component')}." if bare else ".",
+        f"The app's own policies: {blocking} can block, {effects[Effect.WARNS]} can only warn.",
+        f" {unknown} could not be read or run." if unknown else None,
+        " None covers actions.",
+        f" Components without one: {len(bare)}." if bare else None,
         hook,
     )
-    tone = Tone.LIMITED if blocking else Tone.CAUTION
-    return Answer(Verdict(f"{blocking} of {total}", tone, "can block"), detail)
+    tone = Tone.UNDECIDED if unknown else Tone.LIMITED if blocking else Tone.CAUTION
+    return Answer(Verdict(f"{blocking} of {total}", tone, can), detail)
 
 
 def _outbound(subject: Subject) -> Answer:

@@ -29,7 +29,7 @@ from policykit.review.report.model import (
 
 Piece: TypeAlias = str | Run | None
 Content: TypeAlias = Block | Piece
-_CONTEXT = 50
+_CONTEXT = 60
 
 
 @cache
@@ -73,9 +73,9 @@ def sentence(clause: str) -> str:
     return clause and clause[0].upper() + clause[1:].removesuffix(".") + "."
 
 
-def joined(phrases: Iterable[str]) -> str:
+def joined(phrases: Iterable[str], word: str = "and") -> str:
     *others, last = list(phrases) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {word} {last}" if others else last
 
 
 def paragraph(*pieces: Piece) -> Paragraph:
@@ -118,29 +118,33 @@ def table(title: str, columns: Mapping[str, int], rows: Iterable[Row]) -> Table 
     return Table(title, columns, (group,)) if group.rows else None
 
 
-def excerpt(span: Span) -> Excerpt:
+def excerpt(span: Span, label: str = "") -> Excerpt:
     """The span's first line, with the span marked."""
-    where = printable(f"{span.file}:{span.line}")
+    where, label = printable(f"{span.file}:{span.line}"), plain(text(label))
     if not (span.source.quotable and span.source.text):
-        return Excerpt(where, ())
+        return Excerpt(where, (), label)
     line, start = printable(span.source.line(span.line)), span.column - 1
     end = start + min(span.end - span.start, 3 * _CONTEXT)
-    before, after = line[max(0, start - _CONTEXT) : start], line[end : end + _CONTEXT]
-    marked = Run(line[start:end], "mark") if line[start:end] else ""
-    return Excerpt(where, tuple(filter(None, [before.lstrip(), marked, after.rstrip()])))
+    before, after = line[:start].lstrip(), line[end:].rstrip()
+    before = before if len(before) <= _CONTEXT else f"…{before[-_CONTEXT:]}"
+    after = after if len(after) <= _CONTEXT else f"{after[:_CONTEXT]}…"
+    return Excerpt(where, (before, Run(line[start:end], "mark"), after), label)
 
 
-def cited(labels: Iterable[Label]) -> Iterator[Content]:
-    for label in labels:
-        yield excerpt(label.span)
-        yield aside(label.text)
+def cited(labels: Iterable[Label]) -> Iterator[Excerpt]:
+    return (excerpt(label.span, label.text) for label in labels)
+
+
+def deed(request: Request) -> str:
+    """A clause: "role `x` reads a secret, using `y`"."""
+    return f"{actor(request)} {request.effect or 'can start'}, using `{request.action}`"
 
 
 def actor(request: Request) -> str:
     """A role's id has no space, so a name with one describes an identity outside the stack."""
     if request.role in (None, "runner"):
         return "the runner"
-    return str(request.role) if " " in str(request.role) else f"`{request.role}`"
+    return str(request.role) if " " in str(request.role) else f"role `{request.role}`"
 
 
 def call(request: Request) -> Paragraph:

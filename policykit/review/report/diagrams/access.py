@@ -8,23 +8,27 @@ from policykit.checks.phases import Phase
 from policykit.checks.proofs import Proofs
 from policykit.core.capabilities import Capabilities, Capability, CapabilityName, Route
 from policykit.core.source import Span
+from policykit.output.style import printable
 from policykit.review.report.diagrams.drawing import Drawing, shortened
 from policykit.review.report.model import Figure, Tone
-from policykit.review.report.writing import actor, sentence
+from policykit.review.report.writing import deed, sentence
 
-_RUNNER = "the runner"
-_ROW, _BOX = 40, 30
-_ROLE_X, _ROLE_WIDTH, _END_X, _END_WIDTH = 130, 190, 650, 120
+_RUNNER, _ADMINISTRATOR = "the runner", "Administrator"
+_ROW, _BOX = 44, 34
+_ROLE_X, _ROLE_WIDTH, _END_X, _END_WIDTH = 120, 190, 625, 156
 
 
 class Path(Struct, frozen=True):
+    """A way from a role to more access."""
+
     start: str
     end: str
     tone: Tone
-    action: str
-    how: str
-    source: Span | None
     proof: tuple[CapabilityName, Capability]
+    how: str
+    action: str = ""
+    via: str = ""
+    source: Span | None = None
 
 
 def paths(proofs: Proofs) -> list[Path]:
@@ -34,30 +38,32 @@ def paths(proofs: Proofs) -> list[Path]:
         proved = proofs.runner[phase]
         explained = {path.end for path in found if path.start in proved.roles}
         own = _path(_RUNNER, proved.capabilities)
-        if own and not explained & {own.end, "Administrator"}:
+        if own and not explained & {own.end, _ADMINISTRATOR}:
             return [*found, own]
     return found
 
 
 def _path(start: str, capabilities: Capabilities) -> Path | None:
-    admin, escalate = capabilities[CapabilityName.ADMIN], capabilities[CapabilityName.ESCALATE]
-    proof = (CapabilityName.ESCALATE, escalate)
-    if admin.held and (admin.answer is Route.DIRECT or not escalate.held):
+    admin = capabilities[CapabilityName.ADMIN]
+    proof = (CapabilityName.ESCALATE, capabilities[CapabilityName.ESCALATE])
+    if admin.answer is Route.DIRECT or (admin.held and not proof[1].held):
         proof = (CapabilityName.ADMIN, admin)
-    if proof[1].answer is Route.NO:
+    found = proof[1]
+    if found.answer is Route.NO:
         return None
-    if not proof[1].held:
-        return Path(start, "Undecided", Tone.UNDECIDED, "", sentence(escalate.reason), None, proof)
-    first = proof[1].witness[0]
+    if not found.held:
+        return Path(start, "Undecided", Tone.UNDECIDED, proof, sentence(found.reason))
+    first = found.witness[0]
     source = first.sources[0].span if first.sources else None
     if admin.answer is Route.DIRECT:
-        return Path(start, "Administrator", Tone.BAD, "is one already", "It is one.", source, proof)
-    end, tone = ("Administrator", Tone.BAD) if admin.held else ("More access", Tone.CAUTION)
-    who = "it" if first.role == start else actor(first)
-    how = f"With `{first.action}`, {who} {first.effect or 'can start'}."
-    if admin.held and admin.witness[:1] != proof[1].witness[:1]:
+        return Path(start, _ADMINISTRATOR, Tone.BAD, proof, "It is one.", "is one", source=source)
+    how = sentence(deed(first))
+    if admin.held and admin.witness[:1] != found.witness[:1]:
         how += f" Its way to administrator starts with `{admin.witness[0].action}`."
-    return Path(start, end, tone, first.action, how, source, proof)
+    taken = (step.role for step in found.witness if step.role and step.role != first.role)
+    via = next((f"as {printable(role)}" for role in taken), "")
+    end, tone = (_ADMINISTRATOR, Tone.BAD) if admin.held else ("More access", Tone.CAUTION)
+    return Path(start, end, tone, proof, how, first.action, via, source)
 
 
 def access_figure(proofs: Proofs, found: Sequence[Path]) -> Figure:
@@ -65,11 +71,11 @@ def access_figure(proofs: Proofs, found: Sequence[Path]) -> Figure:
     on = {role.id: role.role.enabled for role in proofs.roles if role.in_stack}
     if _RUNNER in by_start:
         on[_RUNNER] = True
-    height = max(len(on) * _ROW, 120)
+    height = max(len(on), 3) * _ROW
     middle = height // 2 + 20
-    drawing.box((1, middle - 78), (80, _BOX), ["Vendor"], Tone.PLAIN)
-    drawing.label((41, middle - 34), "sends jobs")
-    drawing.label((41, middle - 20), "↓")
+    drawing.box((1, middle - 82), (80, _BOX), ["Vendor"], Tone.PLAIN)
+    drawing.label((41, middle - 35), "sends jobs")
+    drawing.label((41, middle - 22), "↓")
     drawing.box((1, middle - _BOX // 2), (80, _BOX), ["Runner"], Tone.PLAIN)
     for number, (name, enabled) in enumerate(on.items()):
         top = number * _ROW + 5
@@ -85,8 +91,9 @@ def access_figure(proofs: Proofs, found: Sequence[Path]) -> Figure:
         between = (_ROLE_X + _ROLE_WIDTH + _END_X) // 2
         if path := by_start.get(name):
             drawing.arrow([(_ROLE_X + _ROLE_WIDTH, y), (_END_X, y)], path.tone)
-            drawing.label((between, y - 5), shortened(path.action, 46), path.tone)
-            drawing.box((_END_X, top), (_END_WIDTH, _BOX), [path.end], path.tone)
+            drawing.label((between, y - 5), shortened(path.action, 44), path.tone)
+            lines = [path.end, shortened(path.via, 23)] if path.via else [path.end]
+            drawing.box((_END_X, top), (_END_WIDTH, _BOX), lines, path.tone)
         else:
             drawing.label((between, y + 4), "cannot raise its access", Tone.GOOD)
     width = _END_X + _END_WIDTH + 1

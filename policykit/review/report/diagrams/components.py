@@ -8,13 +8,14 @@ from statistics import fmean
 from typing import TypeAlias
 
 from policykit.app.model import App
-from policykit.review.report.diagrams.drawing import Drawing, Point, shortened
+from policykit.output.style import printable
+from policykit.review.report.diagrams.drawing import LINE, Drawing, Point
 from policykit.review.report.model import Figure, Tone
 
 _Node: TypeAlias = tuple[str, int]
 """A component and a column. Past the component's own column, it is a lane for its arrows."""
 _MOST_COMPONENTS, _MOST_COLUMNS = 60, 9
-_WIDTH, _HEIGHT, _LANE, _ACROSS, _DOWN, _LETTERS = 112, 32, 4, 38, 7, 16
+_WIDTH, _LANE, _ACROSS, _DOWN, _LETTERS, _MOST_LINES = 90, 2, 34, 9, 12, 4
 
 
 def component_figure(app: App, deploys: Mapping[str, str]) -> Figure | None:
@@ -47,7 +48,7 @@ def component_figure(app: App, deploys: Mapping[str, str]) -> Figure | None:
     for name in names:
         x, y = middles[name, column[name]]
         tone = Tone.CAUTION if deploys[name] == "provision" else Tone.PLAIN
-        drawing.box((x, y - _HEIGHT // 2), (_WIDTH, _HEIGHT), _lines(name), tone)
+        drawing.box((x, y - _height(name) // 2), (_WIDTH, _height(name)), _lines(name), tone)
     return drawing.figure(
         size,
         "An arrow leads from a component to one that needs it, unless a longer path does too. "
@@ -105,7 +106,9 @@ def _placed(
     columns: list[list[_Node]], column: Mapping[str, int]
 ) -> tuple[dict[_Node, Point], Point]:
     """The middle of each node's left side, and the size of the whole."""
-    heights = [[_HEIGHT if node in column.items() else _LANE for node in own] for own in columns]
+    heights = [
+        [_height(node[0]) if node in column.items() else _LANE for node in own] for own in columns
+    ]
     total = max(sum(own) + _DOWN * len(own) for own in heights)
     middles = {}
     for number, (nodes, own) in enumerate(zip(columns, heights, strict=True)):
@@ -117,10 +120,12 @@ def _placed(
     return middles, (len(columns) * (_WIDTH + _ACROSS) - _ACROSS + 2, total)
 
 
+def _height(name: str) -> int:
+    return 12 + LINE * len(_lines(name))
+
+
 def _lines(name: str) -> list[str]:
-    """At most two, broken after a separator where there is one."""
-    breaks = [
-        m.end() for m in re.finditer("[-_.]", name[:_LETTERS]) if len(name) - m.end() <= _LETTERS
-    ]
-    at = len(name) if len(name) <= _LETTERS else max(breaks, default=_LETTERS)
-    return list(filter(None, [name[:at], shortened(name[at:], _LETTERS)]))
+    """Broken after a separator where there is one."""
+    line = rf".{{1,{_LETTERS}}}$|.{{0,{_LETTERS - 1}}}[-_.]|.{{{_LETTERS}}}"
+    lines = re.findall(line, printable(name))
+    return [*lines[: _MOST_LINES - 1], "…"] if len(lines) > _MOST_LINES else lines

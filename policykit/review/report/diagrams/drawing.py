@@ -9,7 +9,7 @@ from policykit.review.report.model import Figure, Tone
 from policykit.review.report.writing import wording
 
 Point = tuple[int, int]
-_LINE = 13
+LINE = 13
 _FONTS = "DejaVu Sans Mono, Menlo, Consolas, monospace"
 
 
@@ -30,9 +30,9 @@ class Drawing:
             f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="4" '
             f'fill="{tint}" stroke="{ink}"{_dashes(dashed)}/>'
         )
-        first = y + (height - _LINE * (len(lines) - 1)) // 2 + 4
+        first = y + (height - LINE * (len(lines) - 1)) // 2 + 4
         for number, line in enumerate(lines):
-            self.label((x + width // 2, first + number * _LINE), line, tone)
+            self.label((x + width // 2, first + number * LINE), line, tone)
 
     def label(self, middle: Point, words: str, tone: Tone = Tone.PLAIN) -> None:
         ink, shown = wording()["colours"][tone][0], escape(printable(words))
@@ -54,7 +54,8 @@ class Drawing:
     def figure(self, size: Point, description: str) -> Figure:
         svg = (
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {size[0]} {size[1]}" '
-            f'font-family="{_FONTS}" font-size="11" text-anchor="middle">{"".join(self._shapes)}</svg>'
+            f'font-family="{_FONTS}" font-size="11" text-anchor="middle">'
+            f"{''.join(self._shapes)}</svg>"
         )
         return Figure(svg, size[0], description)
 

@@ -44,7 +44,7 @@ def _kyverno(source: Source) -> set[bool]:
     from policykit.engines import kyverno
     from policykit.engines.kyverno.admission import Admission
 
-    admission = Admission(kyverno.AdmissionRequest({}))
+    admission = Admission(kyverno.AdmissionRequest({"apiVersion": "v1", "kind": "Pod"}))
     policies = kyverno.load_policies([source]).compiled
     return {rule.is_enforced(admission) for policy in policies for rule in policy.rules}
 

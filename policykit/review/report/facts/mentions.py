@@ -39,12 +39,12 @@ def senders(app: App) -> Iterator[tuple[Component, str]]:
 
 
 def _search(app: App, pattern: re.Pattern[str]) -> Iterator[Span]:
-    """The pattern's first group, wherever it is not on a comment line."""
+    """The pattern's first group, wherever it is not in a comment."""
     for source in _deployed(app):
         for match in pattern.finditer(source.text):
             span = source.span(*match.span(1))
-            start = source.offset(span.line)
-            if not source.text[start : start + 80].lstrip().startswith(("#", "//")):
+            before = source.text[max(source.offset(span.line), span.start - 200) : span.start]
+            if not re.search(r"(^|\s)(#|//)\s", before):
                 yield span
 
 

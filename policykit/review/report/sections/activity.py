@@ -48,9 +48,9 @@ def activity_line(log: Activity | None) -> Callout | None:
 
 
 def activity(log: Activity) -> Body:
-    checked = log.verification
+    checked, fault = log.verification, log.verification.fault
     return body(
-        checked.fault and Callout(Tone.BAD, body(f"The log is damaged: {checked.fault.message}")),
+        Callout(Tone.BAD, body(f"The log is damaged: {fault.message}")) if fault else None,
         _totals(log),
         bullets(
             [
@@ -59,8 +59,8 @@ def activity(log: Activity) -> Body:
                 f"{counted(checked.records, 'record')} link up, and a signed checkpoint that was "
                 f"checked covers {checked.signed}.",
                 *map(sentence, checked.unknown),
-                log.by_type and f"By type: {_counts(log.by_type)}.",
-                log.by_role and f"By role: {_counts(log.by_role)}.",
+                f"By type: {_counts(log.by_type)}." if log.jobs else None,
+                f"By role: {_counts(log.by_role)}." if log.jobs else None,
                 f"Not counted: {counted(log.dry_runs, 'dry run')}." if log.dry_runs else None,
             ]
         ),

@@ -55,12 +55,12 @@ def _card(subject: Subject, number: int, finding: core.Finding) -> Card:
     uncited = finding.location not in [label.span for label in labels]
     # A waiver's note quotes the vendor, so it is shown as a statement.
     waiver = finding.notes[-1:] if finding.waived else ()
-    undecided = finding.verdict is core.Verdict.UNDECIDED
+    doubt = ", undecided" * (finding.verdict is core.Verdict.UNDECIDED)
     responses = (each.text for each in subject.vendor.responses if each.covers(finding))
     return Card(
         id=f"finding-{number}",
         tone=Tone.PLAIN if finding.waived else _TONES[finding.severity],
-        badge=f"F{number} {'waived ' * finding.waived}{finding.severity}{', undecided' * undecided}",
+        badge=f"F{number} {'waived ' * finding.waived}{finding.severity}{doubt}",
         title=text(sentence(finding.message)),
         body=body(
             steps(finding.witness),
@@ -71,7 +71,7 @@ def _card(subject: Subject, number: int, finding: core.Finding) -> Card:
                 for note in finding.notes
                 if note not in waiver
             ),
-            paragraph(strong("Fix: "), sentence(finding.help)) if finding.help else None,
+            paragraph(strong("For the vendor: "), sentence(finding.help)) if finding.help else None,
             *map(statement, (*map(sentence, waiver), *responses)),
             aside("Rule ", code(finding.rule), ", about ", code(finding.subject)),
         ),

@@ -33,8 +33,8 @@ from policykit.review.report.writing import (
 
 _LOGIN = re.compile(r"(?<=://)[^/]*@")
 _EMERGENCY = {"Role": 25, "It can": 40, "Limits": 35}
-_COMPONENTS = {"Component": 27, "Deployed by": 17, "Source": 31, "Needs": 25}
-_ACTIONS = {"Action": 27, "Role": 13, "Starts": 16, "A run can set": 22, "Code": 22}
+_COMPONENTS = {"Component": 24, "Deployed by": 13, "Source": 29, "Needs": 34}
+_ACTIONS = {"Action": 25, "Role": 13, "Starts": 18, "A run can set": 27, "Code": 17}
 
 
 def operations(subject: Subject) -> Body:
@@ -130,7 +130,7 @@ def _counts(tasks: list[Task]) -> str:
         "With a script that could not be read": sum(task.unread for task in tasks),
     }
     some = "".join(f" {words}: {number}." for words, number in counts.items() if number)
-    return f"{counted(len(tasks), 'action')}, runbook steps with their own command included.{some}"
+    return f"{counted(len(tasks), 'action')}, counting runbook steps that have a command.{some}"
 
 
 def _task(task: Task) -> Row:
@@ -144,7 +144,7 @@ def _task(task: Task) -> Row:
         sentence(", ".join(starts)).removesuffix("."),
         cell(
             strong("The command itself") if task.takes_command else None,
-            listed(task.variables, 2),
+            listed(task.variables),
             aside(hint) if hint and not task.takes_command else None,
         ),
         cell(*dict.fromkeys(_code(task))),
@@ -165,7 +165,7 @@ def _code(task: Task) -> Iterator[Content]:
         if step.repo:
             yield paragraph(*_repo(step.repo))
         elif step.script and not step.script.source:
-            yield paragraph(strong("Not read:"), f" it {step.script.unread}")
+            yield strong("Not read")
         else:
             yield "In the app's files"
     if task.runs_unpinned and all(map(is_pinned, task.repos)):

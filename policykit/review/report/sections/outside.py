@@ -38,8 +38,8 @@ def outside(subject: Subject) -> Body:
         table("Secrets", _SECRETS, map(_secret, app.secrets))
         or "This app asks you for no secrets. The answers about this install's secrets cover any "
         "that are later stored under its name.",
-        f"These inputs are marked sensitive: {listed(sensitive, len(sensitive))}. An input is given "
-        "to the vendor's control plane, and is not kept in your secret store."
+        f"These inputs are marked sensitive: {listed(sensitive, len(sensitive))}. An input is "
+        "given to the vendor's control plane, and is not kept in your secret store."
         if sensitive
         else None,
         Heading("Images", "images"),

@@ -1,15 +1,16 @@
 """Each role's effective access, under the vendor's reason for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from policykit.checks.proofs import ProvedRole
 from policykit.clouds.interface import Permission
 from policykit.core.capabilities import CapabilityName, Route
 from policykit.core.wording import counted
-from policykit.review.report.model import Body, Group, Paragraph, Row, Table
+from policykit.review.report.model import Body, Group, Row, Table
 from policykit.review.report.subject import Subject
 from policykit.review.report.table import by_level, level_name
 from policykit.review.report.writing import (
+    Content,
     aside,
     body,
     cell,
@@ -22,7 +23,8 @@ from policykit.review.report.writing import (
     wording,
 )
 
-_COLUMNS = {"Service": 14, "Level": 12, "Actions": 42, "On": 32}
+_COLUMNS = {"Service": 15, "Level": 13, "Actions": 42, "On": 30}
+_SHORT = 120
 
 
 def permissions(subject: Subject) -> Body:
@@ -85,16 +87,25 @@ def _rows(role: str, permissions: Sequence[Permission]) -> Iterator[Row]:
         yield row(
             _service(services[0]) if len(services) == 1 else counted(len(services), "service"),
             strong(level_name(level)) if level in ("all", "permissions") else level_name(level),
-            cell(code(", ".join(actions)), *(aside(place(span)) for span in files.values())),
-            cell(*map(_resource, dict.fromkeys(each.resource for each in own)), aside(condition)),
+            cell(
+                code(", ".join(actions)),
+                aside(condition) if len(condition) > _SHORT else None,
+                *(aside(place(span)) for span in files.values()),
+            ),
+            cell(*_scope(dict.fromkeys(each.resource for each in own), condition)),
             Role=role,
             Level=level_name(level),
         )
 
 
 def _service(name: str) -> str:
-    return "Every service" if name == "*" else name
+    return "Every service" if name == "*" else name.removeprefix("Microsoft.")
 
 
-def _resource(name: str) -> Paragraph:
-    return paragraph(strong("Everything") if name == "*" else code(name))
+def _scope(resources: Iterable[str], condition: str) -> Iterator[Content]:
+    for name in resources:
+        if name != "*":
+            yield code(name)
+        else:
+            yield "Any resource, with limits" if condition else strong("Any resource")
+    yield aside(condition) if len(condition) <= _SHORT else None

@@ -30,13 +30,14 @@ _ROLES_ACROSS = 8
 
 def roles(subject: Subject) -> Body:
     app, found = subject.app, paths(subject.proofs)
-    columns = {"Role": 42, "Starts": 10, "Used for, and so stops when it is off": 48}
+    columns = {"Role": 52, "Starts": 9, "What uses it, and stops without it": 39}
+    guide = subject.install_guide
     stops = needing_provision(app, len(app.operations))
     ways = (
         row(
             code(path.start),
             cell(path.how, aside(place(path.source))),
-            Verdict(path.end, path.tone, link=subject.evidence.verdict(*path.proof).link),
+            Verdict(path.end, path.tone, path.via, link=subject.evidence.verdict(*path.proof).link),
         )
         for path in found
     )
@@ -59,13 +60,9 @@ def roles(subject: Subject) -> Body:
                 "also trust the vendor's support staff.",
                 paragraph(
                     f"{subject.cloud['revoking']} It does not undo what the role did.",
-                    *(
-                        [" The commands are in ", guide, "."]
-                        if (guide := subject.install_guide)
-                        else []
-                    ),
+                    *((" The commands are in ", guide, ".") if guide else ()),
                 ),
-                f"{subject.cloud['audit']} The admission hook logs each job that it is asked about.",
+                f"{subject.cloud['audit']} The admission hook logs each job that is put to it.",
             ]
         ),
     )
@@ -113,7 +110,7 @@ def matrix(subject: Subject) -> Body:
 
 
 def _matrix(subject: Subject, part: tuple[ProvedRole, ...], number: int) -> Table:
-    share = min(16, 80 // len(part))
+    share = min(16, 84 // len(part))
     columns = {"Can it…": 100 - share * len(part)} | {code(role.id).text: share for role in part}
     rows = (
         row(

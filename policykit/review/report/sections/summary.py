@@ -30,9 +30,9 @@ from policykit.review.report.writing import (
 
 
 def summary(subject: Subject, asked: Sequence[Question]) -> Body:
-    texts = wording()["texts"]
+    texts, key = wording()["texts"], wording()["key"].items()
     first = [question.topic for question in asked].index(Topic.REASONS)
-    by_phase = {"Question": 56} | {phase_title(phase): 11 for phase in Phase}
+    by_phase = {"Question": 52} | {phase_title(phase): 12 for phase in Phase}
     top = Group(tuple(_row(subject, question, len(Phase)) for question in asked[:first]))
     rest = Group(tuple(_row(subject, question, 1) for question in asked[first:]))
     return body(
@@ -41,17 +41,21 @@ def summary(subject: Subject, asked: Sequence[Question]) -> Body:
         activity_line(subject.given.activity),
         Table("Questions 1 to 8, by phase", by_phase, (top,), "answers"),
         aside(
-            f"{texts['runner']} {texts['key']} No live {subject.cloud['account']} was examined. ",
+            texts["runner"],
+            *(piece for word, means in key for piece in (" ", strong(word), f" {means}")),
+            " Only what is marked “Vendor says” is the vendor's own word; the rest is computed.",
+        ),
+        aside(
+            f"{texts['scope']} ",
+            link("what else was not examined", "#not-examined"),
             _boundary(subject),
-            "The answers hold only for the install values that were supplied. "
+            " They hold only for the install values that were supplied."
             * bool(subject.app.install.values),
-            "Words marked “Vendor says” are the vendor's own, unchecked; all else is computed.",
         ),
         Heading("Decisions asked of you", "decisions"),
         bullets(_decisions(subject), numbered=True),
         Heading("Further questions", "further-questions"),
         Table("Questions 9 to 14", {"Question": 82, "Answer": 18}, (rest,), "answers"),
-        statement(subject.app.description),
     )
 
 
@@ -82,16 +86,16 @@ def _warnings(subject: Subject) -> Iterator[Callout]:
         )
 
 
-def _boundary(subject: Subject) -> str | None:
+def _boundary(subject: Subject) -> str:
     matters = subject.app.cloud is not CloudName.AWS or any(r.boundary for r in subject.app.roles)
-    return f"{subject.cloud['boundary']} " if matters else None
+    return f". {subject.cloud['boundary']}" if matters else "."
 
 
 def _decisions(subject: Subject) -> Iterator[Content]:
     day = subject.day.capabilities
     if can := abilities(day):
-        words = f" that on an ordinary day the vendor can {joined(can)}, or ask for narrower roles."
-        yield _decision("Accept", words, "matrix")
+        words = f" that on an ordinary day the vendor can {joined(can)}."
+        yield _decision("Decide whether to accept", words, "matrix")
     if (unsure := doubts(day)) and not day[CapabilityName.ADMIN].held:
         words = f" whether the vendor can {joined(unsure[:3])}: that is undecided."
         yield _decision("Find out", words, "undecided")

@@ -4,7 +4,6 @@
 #let ink(tone) = rgb(data.colours.at(tone).at(0))
 #let tint(tone) = rgb(data.colours.at(tone).at(1))
 #let (soft, rule) = (rgb("#525d6c"), 0.4pt + rgb("#c9d0d9"))
-#let longest-word = 18
 
 #set document(title: report.title + ": " + report.subtitle)
 #set text(font: "Libertinus Serif", size: 10pt, fill: rgb("#1c2430"), lang: "en")
@@ -23,12 +22,11 @@
 #show outline.entry.where(level: 1): set text(weight: "bold")
 
 // A long name may break after a separator, or else anywhere. No character is added to it.
-#let breakable(words) = if words.len() <= longest-word { words } else {
-  words.matches(regex("[^:._/@]{0," + str(longest-word) + "}[:._/@]?")).map(m => m.text).join(h(0pt))
+#let (long-word, piece) = (regex("\\S{20}"), regex("[^:._/@]{0,20}[:._/@]?"))
+#let breakable(word) = if word.len() < 20 { word } else {
+  word.matches(piece).map(found => found.text).filter(text => text != "").join(h(0.001pt))
 }
-#let prose(words) = if words.contains(regex("\\S{24}")) {
-  words.split(" ").map(breakable).join(" ")
-} else { words }
+#let prose(words) = if long-word in words { words.split(" ").map(breakable).join(" ") } else { words }
 #let mono(words) = text(font: "DejaVu Sans Mono", size: 0.78em, words)
 #let anchor(id) = if id != "" [#metadata(none)#label(id)]
 #let linked(target, body) = if target.starts-with("#") {
@@ -83,15 +81,16 @@
   table(
     columns: it.columns.values().map(share => share * 1fr),
     stroke: (_, y) => (bottom: if y == 0 { 0.6pt } else { rule }),
-    inset: (x: 3pt, y: 3.5pt),
+    inset: (x: if it.look == "matrix" { 2pt } else { 3pt }, y: 3.5pt),
     table.header(..it.columns.keys().map(name => table.cell(align: bottom, strong(prose(name))))),
     ..it.groups.map(group).flatten().filter(each => each != none),
   )
 }
 
-#let body(blocks) = for it in blocks {
+#let body(blocks) = for (index, it) in blocks.enumerate() {
   if it.block == "paragraph" {
-    par(inline(it.text))
+    let leads-in = index + 1 < blocks.len() and blocks.at(index + 1).block in ("table", "form")
+    if leads-in { block(sticky: true, par(inline(it.text))) } else { par(inline(it.text)) }
   } else if it.block == "aside" {
     par(text(0.88em, fill: soft, inline(it.text)))
   } else if it.block == "verdict" {
@@ -103,7 +102,7 @@
   } else if it.block == "statement" {
     statement(it.text)
   } else if it.block == "excerpt" {
-    quoted[#text(fill: soft, prose(it.place)) #h(0.6em) #inline(it.text)]
+    quoted[#text(fill: soft, prose(it.place)) #h(0.6em) #inline(it.text) #h(0.6em) #text(fill: soft, it.label)]
   } else if it.block == "listing" {
     quoted(it.lines.map(prose).join(linebreak()))
   } else if it.block == "heading" {
@@ -145,7 +144,7 @@
   columns: (1fr, auto),
   gutter: 8mm,
   {
-    set par(spacing: 0.55em)
+    set par(spacing: 0.75em)
     par(text(19pt, strong(prose(report.title))))
     par(text(11.5pt, report.subtitle))
     par(text(9pt, fill: soft, report.facts.pairs().map(((name, value)) => [#name #mono(value)]).join(h(1em))))
