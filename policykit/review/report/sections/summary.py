@@ -21,6 +21,7 @@ from policykit.review.report.writing import (
     bullets,
     cell,
     joined,
+    link,
     paragraph,
     row,
     statement,
