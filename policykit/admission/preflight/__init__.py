@@ -14,13 +14,14 @@ from policykit.app.roles import CloudName, Role
 from policykit.clouds.native import native
 from policykit.core.findings import Finding
 from policykit.core.requests import Reply
-from policykit.evidence.needs import Need
+from policykit.evidence.needs import Change, Need, Needs
 from policykit.evidence.plans import plan_needs
 from policykit.jobs.adapters import adapter_for
 from policykit.jobs.model import Job
 from policykit.jobs.terraform import plan as terraform
 
 _INSTALLS_KEPT = 32
+_MUST_WRITE = (Change.CREATE, Change.DELETE)
 
 
 class Preflight:
@@ -43,7 +44,7 @@ class Preflight:
         own = [need for need in found.needs if need.cloud is self._app.cloud]
         install, assumed = completed(self._app.install, job, own)
         proofs = self._proofs(role.id, install.id, install.account_id, install.region)
-        gaps = self._gaps(found.needs, install, proofs)
+        gaps = _with_no_way(self._gaps(found.needs, install, proofs), found)
         limits = findings.limits(job, assumed, found.unreviewed)
         return [*findings.missing(job, role, gaps), *unknown, *limits]
 
@@ -72,3 +73,18 @@ class Preflight:
         from policykit.admission.preflight.aws import AwsProofs
 
         return AwsProofs(app, role)
+
+
+def _with_no_way(gaps: Sequence[tuple[Need, Gap]], found: Needs) -> list[tuple[Need, Gap]]:
+    """A create or delete whose writes are all guesses still fails if the role has none of them."""
+    lacking = {id(need) for need, gap in gaps if gap.reply is Reply.NO}
+    writes = (need for need in found.needs if not need.is_read and not need.attribute)
+    guessed = [n for n in writes if n.type in found.unreviewed and n.change in _MUST_WRITE]
+    settled = {(n.address, n.change) for n in guessed if n.certain or id(n) not in lacking}
+    stuck = {id(need) for need in guessed if (need.address, need.change) not in settled}
+    return [
+        (replace(need, certain=True), replace(gap, reason=f"{gap.reason} (at least one is needed)"))
+        if id(need) in stuck
+        else (need, gap)
+        for need, gap in gaps
+    ]

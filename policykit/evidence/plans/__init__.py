@@ -30,7 +30,7 @@ def plan_needs(payload: Mapping[str, Any], *, corrected: bool = True) -> Needs:
         if tables.needs_nothing(step.type):
             continue
         cloud = tables.cloud(step.type)
-        calls = cloud and _calls(cloud, step, corrected)
+        calls = _calls(cloud, step, corrected) if cloud else None
         if cloud is None or calls is None:
             unmapped.append(Unmapped(step.address, step.type, step.change))
             continue

@@ -15,7 +15,7 @@ from policykit.app.roles import CloudName
 from policykit.clouds.aws import catalog as aws
 from policykit.evidence.needs import READS, Change
 from policykit.evidence.plans.steps import Step
-from policykit.evidence.plans.tables import DATA, Call, iam_action, is_local
+from policykit.evidence.plans.tables import DATA, Call, iam_action, is_local, noun
 
 _PHASES = (Change.CREATE, Change.UPDATE, Change.DELETE)
 _VERBS = {
@@ -66,6 +66,9 @@ def _listed(cloud: CloudName, key: str, phase: str) -> tuple[Call, ...]:
     else:
         names = [name for name in union if key.startswith("data.") or _belongs(name, phase)]
         sure = [name for name in names if _VERBS[phase].search(name) and _is_named(key, name)]
+        if not sure and phase in (Change.CREATE, Change.DELETE):
+            # It may be a part of another resource, made and removed by updating that.
+            names += (name for name in union if _VERBS[Change.UPDATE].search(name))
         # On GCP an attribute often has a permission of its own, such as `setLabels`.
         sure = sure if phase is not Change.UPDATE or cloud is CloudName.AZURE else []
         sure += [name for name in names if name.endswith(".setIamPolicy") and "_iam_" in key]
@@ -90,8 +93,11 @@ def _belongs(name: str, phase: str) -> bool:
 def _is_named(key: str, action: str) -> bool:
     """Whether the type is named for what the action acts on, as `_bucket` is for `buckets.get`."""
     steps = re.split("[./]", action)
-    noun = re.sub("(ies|(?<=ss)es|s)$", "", steps[-2].lower()) if len(steps) > 2 else None
-    return bool(noun) and re.search(f"{noun}y?$", key.replace("_", "")) is not None
+    if len(steps) < 3:
+        return False
+    stem = re.sub("(ies|(?<=ss)es|s)$", "", steps[-2].lower())
+    named = re.search(f"{re.escape(stem)}y?$", key.replace("_", ""))
+    return steps[-2] == noun(key) if noun(key) else named is not None
 
 
 @cache

@@ -62,6 +62,11 @@ def is_local(attribute: str) -> bool:
     return attribute in _words("local_attributes")
 
 
+def noun(kind: str) -> str | None:
+    name: str | None = _providers()["nouns"].get(kind)
+    return name
+
+
 def entry(key: str) -> Entry | None:
     """`key` is a resource type, or `data.` and the type of a data source."""
     name = cloud(key.removeprefix("data."))

@@ -170,6 +170,12 @@ def test_what_is_unknown_is_undecided_even_for_an_administrator(tmp_path, payloa
     assert outcomes(preflight(tmp_path, aws_role(EVERYTHING), payload)) == expected
 
 
+@pytest.mark.parametrize(("allowed", "expected"), [("s3:*", LACKS | MAYBE), ("rds:Create*", MAYBE)])
+def test_guesses_deny_only_if_the_role_has_none_of_them(tmp_path, allowed, expected):
+    payload = plan(change("aws_rds_cluster.a", {}))
+    assert outcomes(preflight(tmp_path, aws_role(statement("Allow", allowed)), payload)) == expected
+
+
 def test_like_resources_share_a_finding(tmp_path):
     queues = (change(f"aws_sqs_queue.q[{i}]", {"name": f"q{i}"}) for i in range(40))
     found = preflight(tmp_path, OWN_QUEUES, plan(*queues), "--install-id", ID)

@@ -102,6 +102,7 @@ def test_a_rule_whose_direction_is_unknown_is_unmapped():
         ("aws_kinesis_stream", {"kinesis:CreateStream"}),
         ("aws_rds_cluster", set()),
         ("google_compute_network", {"compute.networks.create"}),
+        ("azurerm_kubernetes_cluster", {"Microsoft.ContainerService/managedClusters/write"}),
         ("azurerm_virtual_network", {"Microsoft.Network/virtualNetworks/write"}),
     ],
 )
