@@ -1,0 +1,1 @@
+"""Many installs: their inventory, their packages, and rollouts."""

@@ -1,0 +1,1 @@
+"""Rule packages as signed bundles: building, storing and loading them."""
