@@ -42,6 +42,8 @@ class Report(Struct, frozen=True):
     """False if a role's `never` does not hold. The report is written all the same."""
     needs_approval: bool | None = None
     """Whether the changes go beyond an approval of the earlier version. None without one."""
+    masked: tuple[str, ...] = ()
+    """The app's files that lost a credential in the pack, which then has a digest of its own."""
     strays: tuple[str, ...] = ()
     """Some of the other files in the directory. The pack does not verify while they are there."""
 
@@ -65,7 +67,7 @@ def report(
     `key` signs the statement. `since` is an earlier pack, an app's directory or a git ref.
     """
     app, rules, directory = loaded(app), rules or Rules(), Path(out)
-    require_apart(directory, app)
+    require_apart(directory, app, rules)
     signer = signing.read_private_key(Path(key)) if key else None
     inputs = Inputs(
         date=today or date.today(),
@@ -77,7 +79,8 @@ def report(
         since=earlier_version(since, app) if since else None,
         activity=_activity(log, app) if log else None,
     )
-    built = build(inputs, _reloaded(inputs.app), rules)
+    copy = _reloaded(inputs.app)
+    built = build(inputs, copy, rules)
     files = write_pack(directory, built, signer)
     proofs = replace(built.result.proofs, app=replace(built.result.proofs.app, path=app.path))
     return Report(
@@ -85,6 +88,7 @@ def report(
         CheckResult((replace(built.result, proofs=proofs),)),
         has_stack=built.stack is not None,
         needs_approval=built.since.needs_approval if built.since else None,
+        masked=tuple(sorted(s.name for s in set(app.sources) - set(copy.sources))),
         strays=strays(directory, files),
     )
 
@@ -99,7 +103,7 @@ def _reloaded(snapshot: Snapshot) -> App:
         copy = snapshot.load()
     except PolicykitError as cause:
         raise PolicykitError(*failure.problems, *cause.problems) from None
-    if copy.digest != snapshot.digest:
+    if Snapshot.exact(copy).files != snapshot.files:
         raise failure
     return copy
 

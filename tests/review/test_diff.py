@@ -257,3 +257,31 @@ def test_a_git_ref_with_files_shared_between_apps(tmp_path, git):
 def test_a_real_app_is_the_same_as_itself(app):
     result = run_json("diff", app, app)
     assert (set(changes(result).values()), result.json["changes"]) == ({"same"}, [])
+
+
+@pytest.mark.parametrize(
+    ("cloud", "grant", "condition"),
+    [
+        (
+            "azure",
+            'azure_actions = ["Microsoft.ManagedIdentity/userAssignedIdentities/assign/action"]',
+            'azure_condition = "@Resource[Microsoft.ManagedIdentity/userAssignedIdentities:name] '
+            "StringLike '*-ops'\"",
+        ),
+        (
+            "gcp",
+            'gcp_permissions = ["iam.serviceAccounts.getAccessToken"]',
+            """gcp_condition = 'resource.name.endsWith("0@example.iam.gserviceaccount.com")'""",
+        ),
+    ],
+)
+@pytest.mark.parametrize("guarded", [True, False])
+def test_a_rename_past_a_condition_on_the_other_clouds(tmp_path, cloud, grant, condition, guarded):
+    def named(name):
+        body = f'[[policies]]\nname = "take"\n{grant}\n{condition if guarded else ""}'
+        files = {"permissions/own.toml": role_toml("custom", name=name, cloud=cloud)}
+        return lambda directory: write_app(directory, cloud=cloud, maintenance=body, files=files)
+
+    result = diff(tmp_path, named("dns"), named("ops"))
+    assert any("on the new name of `ops`" in message for message in messages(result)) is guarded
+    assert result.status == guarded

@@ -58,6 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
         pack = {
             "files": [str(path) for path in written.files],
             "needs_approval": written.needs_approval,
+            "masked": list(written.masked),
             "strays": list(written.strays),
         }
         show_json(pack | check_data(written.result))
@@ -82,5 +83,7 @@ def _lines(written: Report, out: Path) -> Iterator[str]:
         yield "no stack was written, since a `never` does not hold"
     if written.needs_approval is not None:
         yield "approval is needed again" if written.needs_approval else "no new approval is needed"
+    if written.masked:
+        yield f"warning: credentials in {listed(written.masked)} were masked; make them secrets"
     if written.strays:
         yield f"warning: the pack will not verify while {out} also holds {listed(written.strays)}"

@@ -95,9 +95,11 @@ class Standing:
 
 
 def _changes(approved: Snapshot, app: App) -> Diff:
-    if approved.digest == app.digest and Snapshot.of(app).unread == approved.unread:
+    """Copy against copy, so that both have the same credentials masked."""
+    copy = Snapshot.of(app)
+    if (copy.files, copy.unread) == (approved.files, approved.unread):
         return Diff(())
-    return changes(approved.load(app.install), app)
+    return changes(approved.load(app.install), copy.load())
 
 
 def _completed(app: App, approved: Snapshot) -> App:
@@ -105,7 +107,7 @@ def _completed(app: App, approved: Snapshot) -> App:
     install = filled(app.install, declared_only(approved.install, app))
     scps = app.scps or approved.policies()
     if install != app.install:
-        app = replace(Snapshot.of(app).load(install), path=app.path)
+        app = replace(Snapshot.exact(app).load(install), path=app.path)
     return replace(app, scps=scps)
 
 

@@ -22,6 +22,7 @@ from policykit.core.files import write_files
 from policykit.core.findings import Finding, Severity, Verdict
 from policykit.core.json_reader import read_json
 from policykit.core.source import Source
+from policykit.review.pack.credentials import masked_texts
 
 
 class Unread(Struct, frozen=True):
@@ -48,12 +49,18 @@ class Snapshot(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, app: App) -> "Snapshot":
-        """Secret values are already masked in what the loader keeps."""
+        """A copy to hand out. If it had to lose a credential, it loads to another digest."""
+        exact = cls.exact(app)
+        masked = {_place(exact.root, name): text for name, text in masked_texts(app).items()}
+        return replace(exact, files={**exact.files, **masked})
+
+    @classmethod
+    def exact(cls, app: App) -> "Snapshot":
         sources = (*app.sources, *app.unregistered_rules)
         # Files beside the app keep their place, so it lies as deep as its names climb.
         above = max(source.name.split("/").count("..") for source in sources)
         root = "app" + "/_" * above
-        files = {posixpath.normpath(f"{root}/{s.name}"): s.text for s in sources}
+        files = {_place(root, s.name): s.text for s in sources}
         levels = [_scp_files(number, level) for number, level in enumerate(app.scps, 1)]
         unread = (f for f in app.findings if f.rule == "unread-file")
         return cls(
@@ -126,6 +133,10 @@ def inner_path(name: str) -> str:
     if odd or not name.isprintable() or path.as_posix() != name:
         raise error(f"a pack cannot hold a file named {name!a}")
     return name
+
+
+def _place(root: str, name: str) -> str:
+    return posixpath.normpath(f"{root}/{name}")
 
 
 def _scp_files(number: int, level: tuple[Node, ...]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from policykit.app.model import App
+from policykit.checks.rules.selection import Rules
 from policykit.core import signing
 from policykit.core.errors import PolicykitError, error
 from policykit.core.files import write_files
@@ -24,11 +25,11 @@ _STACK_FOLDERS = ("aws/", "azure/", "gcp/", "kyverno/")
 _MOST_STRAYS = 20
 
 
-def require_apart(out: Path, app: App) -> None:
-    """The loader reads every file under some folders, and would read the pack's copies too."""
-    for folder in _CONFIG_FOLDERS.split():
-        if Path(os.path.realpath(out)).is_relative_to(os.path.realpath(app.path / folder)):
-            message = f"{out} is in the app's `{folder}/`, where it would be read as config"
+def require_apart(out: Path, app: App, rules: Rules) -> None:
+    """Every file under some folders is read, and the pack's copies would be too."""
+    for folder in (*(app.path / name for name in _CONFIG_FOLDERS.split()), *rules.paths):
+        if Path(os.path.realpath(out)).is_relative_to(os.path.realpath(folder)):
+            message = f"{out} is in {os.fspath(folder)}, where it would be read as config"
             raise error(message, help="write the pack to another directory, such as `review/`")
 
 

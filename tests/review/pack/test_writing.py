@@ -1,0 +1,162 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from policykit.review.pack.names import STATEMENT
+from tests.support.apps import action_toml, role_toml
+from tests.support.cli import run, run_json
+from tests.support.logs import one_of_each, opened
+from tests.support.outside import program
+from tests.support.packs import DAY, edit, key_pair, make_pack, pack_bytes
+from tests.support.sample import allow, deny, document, findings, sample_app
+
+GET, PUT = allow("s3:GetObject"), allow("s3:PutObject")
+RULE = 'package nuon\n\ndeny contains "too broad" if input.role.id == "maintenance"\n'
+PROMISE = '[[promises]]\nrole = "maintenance"\nnever = ["s3:GetObject"]\n'
+
+
+def test_the_same_inputs_give_the_same_bytes_wherever_they_lie(tmp_path):
+    key, public = key_pair(tmp_path, "vendor")
+    packs = []
+    for home in (tmp_path / "one", tmp_path / "other place"):
+        app, old = sample_app(home / "app", GET, PUT), sample_app(home / "old", GET)
+        for name, text in {
+            "r.rego": RULE,
+            "p.toml": PROMISE,
+            "scp.json": document(deny("s3:Put*")),
+        }.items():
+            (home / name).write_text(text)
+        words = ["--rules", home / "r.rego", "--promises", home / "p.toml", "--since", old]
+        packs.append(
+            make_pack(app, home / "pack", "--key", key, "--scp", home / "scp.json", *words)
+        )
+    assert pack_bytes(packs[0]) == pack_bytes(packs[1])
+    assert not any(str(tmp_path).encode() in content for content in pack_bytes(packs[0]).values())
+    assert b"too broad" in pack_bytes(packs[0])["report.json"]
+    verified = run("verify", packs[0], "--key", public)
+    assert (verified.status, "service control policies" in verified.out) == (0, True)
+    assert run("can", packs[0], "s3:PutObject").status == 1
+
+
+def test_files_beside_the_app_travel_and_the_reviewer_can_ask(tmp_path):
+    body = '[[policies]]\nname = "own"\ncontents = "../../shared/p.json"\n'
+    files = {
+        "permissions/maintenance.toml": role_toml("maintenance", body),
+        "../shared/p.json": document(allow("s3:GetObject", "arn:aws:s3:::{{.nuon.install.id}}/*")),
+        "../.git": "",
+    }
+    app = sample_app(tmp_path / "repo/app", files=files)
+    pack = make_pack(app, tmp_path / "pack", "--install-id", "acme")
+    digest = run_json("check", app).json["apps"][0]["digest"]
+    shutil.rmtree(tmp_path / "repo")
+    assert run("verify", pack).status == 0
+    for target in (pack, pack / "sources/app/_"):
+        assert run("can", target, "s3:GetObject", "arn:aws:s3:::acme/a").status == 0
+        assert run("can", target, "s3:GetObject", "arn:aws:s3:::other/a").status == 1
+        assert run_json("check", target).json["apps"][0]["digest"] == digest
+
+
+def test_a_file_that_could_not_be_read_is_still_reported(tmp_path):
+    files = {"inputs.toml": 'default = "hunter2', "actions/a.toml": b"name = '\xff'"}
+    app = sample_app(tmp_path / "app", files=files)
+    made = run_json("report", app, "--out", tmp_path / "pack")
+    assert (
+        len(findings(made, "unread-file"))
+        == len(findings(run_json("check", app), "unread-file"))
+        == 2
+    )
+    assert run("verify", tmp_path / "pack").status == 0
+    assert not any(b"hunter2" in content for content in pack_bytes(tmp_path / "pack").values())
+
+
+def test_credentials_stay_out_and_code_stays_whole(tmp_path):
+    step = 'inline_contents = "PASSWORD=reviewed1"\n[steps.env_vars]\nAPI_TOKEN = "hunter2a"'
+    component = 'name = "c"\ntype = "helm_chart"\n[[values_file]]\ncontents = "./v.yaml"\n'
+    files = {
+        "inputs.toml": '[[input]]\nname = "k"\nsensitive = true\ndefault = "hunter2b"\n',
+        "actions/a.toml": action_toml("a", step=step),
+        "components/c.toml": component
+        + '[public_repo]\nrepo = "https://me:hunter2c@example.com/r"',
+        "components/v.yaml": "db:\n  password: hunter2d # old\n  existingSecretKey: password\n",
+    }
+    app, pack = sample_app(tmp_path / "app", files=files), tmp_path / "pack"
+    made = run_json("report", app, "--out", pack, "--input", "k=hunter2e")
+    assert made.json["masked"] == ["actions/a.toml", "components/c.toml", "components/v.yaml"]
+    whole = b"".join(pack_bytes(pack).values())
+    assert b"hunter2" not in whole
+    assert b"PASSWORD=reviewed1" in whole
+    assert run("verify", pack).status == 0
+
+
+def test_an_earlier_pack_is_replaced_and_other_files_are_kept(tmp_path):
+    pack = tmp_path / "pack"
+    make_pack(sample_app(tmp_path / "old", files={"actions/a.toml": action_toml("a")}), pack)
+    app = sample_app(tmp_path / "app")
+    assert run("verify", make_pack(app, pack)).status == 0
+    assert not (pack / "sources/app/actions").exists()
+    (pack / "notes.txt").write_text("mine")
+    assert "will not verify while" in run("report", app, "--out", pack).out
+    edit(pack / "aws/stack.yaml", "Resources", "# mine\nResources")
+    before = pack_bytes(pack)
+    refused = run("report", app, "--out", pack)
+    assert (refused.status, "`aws/stack.yaml`" in refused.err) == (2, True)
+    assert pack_bytes(pack) == before
+
+
+@pytest.mark.parametrize("out", ["review", "."])
+def test_a_pack_in_the_apps_directory_does_not_feed_back(tmp_path, out):
+    app = sample_app(tmp_path)
+    first = (make_pack(app, app / out) / STATEMENT).read_bytes()
+    assert (make_pack(app, app / out) / STATEMENT).read_bytes() == first
+    assert run("report", app, "--out", app / "permissions/review").status == 2
+
+
+def needs_approval(app, since, out):
+    made = run_json("report", app, "--out", out, "--since", since, "--date", DAY)
+    assert run("verify", out).status == 0
+    return made.json["needs_approval"]
+
+
+def test_changes_since_the_pack_in_the_same_directory(tmp_path):
+    pack = make_pack(sample_app(tmp_path / "app", GET), tmp_path / "pack")
+    assert needs_approval(sample_app(tmp_path / "app", GET, PUT), pack, pack) is True
+    assert needs_approval(sample_app(tmp_path / "app", PUT), pack, pack) is False
+
+
+def test_changes_since_a_git_ref(tmp_path):
+    app = sample_app(tmp_path / "repo", GET)
+    git = [program("git"), "-C", app, "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+    assert needs_approval(sample_app(app, GET, PUT), "HEAD", tmp_path / "pack") is True
+    assert "no ref `v9`" in run("report", app, "--out", tmp_path / "pack", "--since", "v9").err
+
+
+def test_a_report_without_inputs_is_told_by_its_digest(tmp_path):
+    app = sample_app(tmp_path / "app", GET)
+    old = make_pack(app, tmp_path / "old")
+    shutil.rmtree(old / "sources")
+    (old / STATEMENT).unlink()
+    digest = json.loads((old / "report.json").read_text())["apps"][0]["digest"]
+    assert needs_approval(app, old, tmp_path / "pack") is False
+    refused = run("report", sample_app(app, PUT), "--out", tmp_path / "pack", "--since", old)
+    assert (refused.status, digest in refused.err) == (2, True)
+    assert run("verify", make_pack(app, old)).status == 0
+
+
+def test_activity_is_of_one_period_and_install_and_is_taken_on_trust(tmp_path):
+    app, log, pack = sample_app(tmp_path / "app"), tmp_path / "log.db", tmp_path / "pack"
+    with opened(log, one_of_each()):
+        pass
+
+    def jobs(*words):
+        make_pack(app, pack, "--log", log, *words)
+        return json.loads((pack / "sources/activity.json").read_text())["jobs"]
+
+    assert jobs("--log-to", "2001-01-01") == 0
+    assert jobs("--log-from", "2001-01-01", "--log-install", "acme") == 3
+    assert not any(b"globex" in content for content in pack_bytes(pack).values())
+    verified = run("verify", pack)
+    assert (verified.status, "the activity was not recomputed" in verified.out) == (0, True)
