@@ -12,11 +12,12 @@ from policykit.server.routing import PROBLEM, ProblemDetails, Route, Shape
 _REFERENCE = "#/components/schemas/{name}"
 
 
-def openapi(routes: Sequence[Route]) -> Data:
+def openapi(routes: Sequence[Route], is_open: bool) -> Data:
+    """While a hook is open, no operation needs a token."""
     schemas: Data = {}
     paths: dict[str, Data] = {}
     for route in routes:
-        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas)
+        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas, is_open)
     security = {"token": {"type": "http", "scheme": "bearer"}, "certificate": {"type": "mutualTLS"}}
     return {
         "openapi": "3.1.0",
@@ -26,7 +27,7 @@ def openapi(routes: Sequence[Route]) -> Data:
     }
 
 
-def _operation(route: Route, schemas: Data) -> Data:
+def _operation(route: Route, schemas: Data, is_open: bool) -> Data:
     def content(shapes: Mapping[str, Shape]) -> Data:
         return {media: {"schema": _schema(shape, schemas)} for media, shape in shapes.items()}
 
@@ -42,7 +43,7 @@ def _operation(route: Route, schemas: Data) -> Data:
     }
     if route.takes:
         operation["requestBody"] = {"required": True, "content": content(route.takes)}
-    if route.scope:
+    if route.scope and not is_open:
         operation["security"] = [{"token": [route.scope.value]}]
         operation["security"] += [{"certificate": []}] * (route.scope == "submit")
     return operation

@@ -1,6 +1,7 @@
 """Runs the hook until it is told to stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -55,9 +56,12 @@ def serve(
     with json_logs(), opening as hook:
         refuse_exposure(listener, any(not t.revoked for t in hook.access.last.tokens.values()))
         may_be_open = is_loopback(listener.host) and listener.client_ca is None
-        app = Application(hook, routes(more_routes), may_be_open=may_be_open, most=max_requests)
+        served = routes(more_routes, may_be_open)
+        app = Application(hook, served, may_be_open=may_be_open, most=max_requests)
         with bind(listener) as listening:
             url = address(listening, tls is not None)
+            # What was imported lives for good, and scanning it would pause a request.
+            gc.freeze()
             uvloop.run(_run(hook, _server(app, hook, tls), listening, url, announce))
 
 

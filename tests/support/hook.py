@@ -7,11 +7,16 @@ with running(tmp_path, "--rules", rules, tls=certificates(tmp_path), client_ca=T
 import http.client
 import ipaddress
 import json
+import os
+import signal
 import ssl
 import subprocess
 import sys
+import threading
 import time
-from contextlib import closing, contextmanager
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -20,8 +25,11 @@ from urllib.parse import urlsplit
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import Encoding
+from prometheus_client.parser import text_string_to_metric_families
 
 from policykit.core import signing
+from policykit.log import Filter, Log
+from policykit.store import Database
 
 PATIENCE = 60
 
@@ -116,6 +124,20 @@ class Hook:
     def post(self, path, body=None, headers=()):
         return self.request("POST", path, body, headers)
 
+    def admit(self, job):
+        reply = self.post("/v1/admit", job)
+        assert reply.status == 200, reply.body
+        return reply.json
+
+    def records(self, **wanted):
+        with Database(self.log) as database:
+            return [record.data for record in Log(database).records(Filter(**wanted))]
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("/metrics").body.decode())
+        samples = (sample for family in families for sample in family.samples)
+        return next(s.value for s in samples if (s.name, s.labels) == (name, labels))
+
     def messages(self):
         return [json.loads(line) for line in self.stderr.read_text().splitlines()]
 
@@ -155,3 +177,89 @@ def eventually(condition):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def process_status(pid):
+    """The fields of Linux's `stat` from the state on, or None for a process that has ended."""
+    with suppress(OSError):
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+        return None if fields[0] in "ZX" else fields
+    return None
+
+
+def family(pid):
+    """A process and its descendants, each before its children."""
+    statuses = {int(path.name): process_status(path.name) for path in Path("/proc").glob("[0-9]*")}
+    found = [pid]
+    for parent in found:
+        found += [child for child, its in statuses.items() if its and int(its[1]) == parent]
+    return found
+
+
+@contextmanager
+def under_load(hook, job, clients=4):
+    """Posts the job under new ids until the block or the hook ends. Gives the replies by id."""
+    replies, over = {}, threading.Event()
+
+    def post():
+        with suppress(OSError, http.client.HTTPException), closing(hook.connect()) as connection:
+            while not over.is_set():
+                name = uuid.uuid4().hex
+                connection.request("POST", "/v1/admit", json.dumps(job | {"id": name}).encode())
+                replies[name] = json.loads(connection.getresponse().read())
+            return True
+
+    with ThreadPoolExecutor(clients) as threads:
+        posting = [threads.submit(post) for _ in range(clients)]
+        try:
+            yield replies
+        finally:
+            over.set()
+    lasted = all(one.result() for one in posting)
+    assert lasted or hook.process.poll() is not None, "a request was dropped"
+
+
+RULES = """package nuon
+
+name := input.review.object.metadata.name
+
+deny contains "this name is banned" if name == "banned"
+
+warn contains "this name is odd" if name == "odd"
+
+deny contains "never reached" if {
+	name == "slow"
+	some a in numbers.range(1, 3000)
+	some b in numbers.range(1, 3000)
+	some c in [1, 2, 3, 4]
+	(a + b) + c < 0
+}
+"""
+
+
+def rules_in(directory):
+    """A file of `RULES`, whose findings have the rule id `names`."""
+    (directory / "rules").mkdir(exist_ok=True)
+    (path := directory / "rules" / "names.rego").write_text(RULES)
+    return path
+
+
+def job(name="fine", **fields):
+    return {"payload": {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}}, **fields}
+
+
+def review(name="fine", **request):
+    request = {"uid": uuid.uuid4().hex, "object": job(name)["payload"], **request}
+    return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
+
+
+def workers(hook):
+    """The grandchildren: a hook's children are nurseries."""
+    statuses = {pid: process_status(pid) for pid in family(hook.process.pid)[1:]}
+    return [pid for pid, its in statuses.items() if its and int(its[1]) != hook.process.pid]
+
+
+def kill_workers(hook):
+    for pid in workers(hook):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from policykit.admission.decision import Decision
 from policykit.admission.hook.access import Grants
 from policykit.admission.hook.metrics import Metrics
-from policykit.admission.hook.model import Lapse, Question, Refusal, RefusedError, failure
+from policykit.admission.hook.model import RefusedError, failure
+from policykit.admission.hook.questions import Lapse, Question, Refusal
 from policykit.admission.hook.rulebook import Rulebook
 from policykit.admission.hook.storage import Recorder
 from policykit.admission.hook.tokens import Caller
@@ -62,7 +63,7 @@ class Decider(Struct, frozen=True):
         if lapse is Lapse.TIMED_OUT:
             cause, why = "timeout", f"it timed out, as the rules took more than {self.timeout:g} s"
         self.metrics.failures[cause].inc()
-        answer = await self.rulebook.pool.ask(replace(question, failure=why), first=True)
+        answer = await self.rulebook.pool.ask(replace(question, failure=why))
         if not isinstance(answer, Lapse):
             return answer
         # The body cannot even be read, so nobody knows whose job it is.

@@ -1,32 +1,30 @@
-"""Messages between the hook's own processes: pickles, each after its length."""
+"""Messages between the hook's own processes, each after its length."""
 
-import pickle
 import struct
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 _LENGTH = struct.Struct("!I")
 ORDER = struct.Struct("!Q")
 """To the nursery: a worker's number. With a socket it starts that worker, and without ends it."""
 
 
-def frame(message: object) -> bytes:
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return _LENGTH.pack(len(data)) + data
+def frame(message: bytes) -> bytes:
+    return _LENGTH.pack(len(message)) + message
 
 
-def read_frames(stream: BinaryIO) -> Iterator[Any]:
+def read_frames(stream: BinaryIO) -> Iterator[bytes]:
     """Waits for each message, until the other side has gone."""
     while header := stream.read(_LENGTH.size):
-        yield pickle.loads(stream.read(*_LENGTH.unpack(header)))
+        yield stream.read(*_LENGTH.unpack(header))
 
 
-def take_frames(buffer: bytearray) -> Iterator[Any]:
+def take_frames(buffer: bytearray) -> Iterator[bytearray]:
     """Removes the messages that have arrived whole."""
     while len(buffer) >= _LENGTH.size:
         end = _LENGTH.size + _LENGTH.unpack_from(buffer)[0]
         if len(buffer) < end:
             return
-        message = pickle.loads(buffer[_LENGTH.size : end])
+        message = buffer[_LENGTH.size : end]
         del buffer[:end]
         yield message

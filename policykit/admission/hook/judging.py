@@ -4,22 +4,20 @@ import secrets
 from contextlib import suppress
 from http import HTTPStatus
 
-from msgspec import Struct
+from msgspec import Raw, Struct, msgpack
 from msgspec.structs import replace
 
 from policykit.admission import wire
 from policykit.admission.decision import Decision, Judged
 from policykit.admission.hook.model import (
-    Answer,
     Conduct,
     Edition,
     LoadedRules,
-    Question,
-    Refusal,
     RefusedError,
     failure,
 )
 from policykit.admission.hook.overrides import lifted
+from policykit.admission.hook.questions import Answer, Question, Refusal
 from policykit.admission.hook.tokens import Caller
 from policykit.admission.kept import kept_job
 from policykit.app.roles import RoleKind
@@ -35,8 +33,15 @@ class Judge(Struct, frozen=True):
     rules: LoadedRules
     conduct: Conduct
 
-    def answer(self, question: Question) -> Answer:
-        """Any other exception ends the worker, and so denies the job."""
+    def answer(self, question: Question) -> Raw:
+        """An `Answer`, as MessagePack. Any exception ends the worker, and so denies the job."""
+        try:
+            return Raw(msgpack.encode(self._answer(question)))
+        except UnicodeEncodeError:
+            message = "this job holds half of a surrogate pair"
+            return Raw(msgpack.encode(Refusal(HTTPStatus.BAD_REQUEST, message)))
+
+    def _answer(self, question: Question) -> Answer:
         try:
             value = wire.read_body(question.body)
             read = wire.review_job if question.is_review else wire.wire_job

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
-from enum import Enum, auto
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
@@ -12,12 +11,9 @@ from msgspec import Struct
 
 from policykit.core.errors import PolicykitError, Problem
 from policykit.core.findings import Finding, Severity, Verdict
-from policykit.log import Decided
 
 if TYPE_CHECKING:
     from policykit.admission.decision import Decision
-    from policykit.admission.hook.overrides import Override
-    from policykit.admission.hook.tokens import Caller
     from policykit.jobs.model import Job
 
 Mode: TypeAlias = Literal["enforce", "warn"]
@@ -69,31 +65,6 @@ class Conduct(Struct, frozen=True, kw_only=True):
     install: str | None = None
     """With one, the hook serves that install alone."""
     account: str | None = None
-
-
-class Question(Struct, frozen=True):
-    body: bytes
-    is_review: bool
-    caller: Caller
-    overrides: Sequence[Override]
-    failure: str | None = None
-    """Why the job could not be judged. The worker then only reads whose job it is."""
-
-
-class Refusal(Struct, frozen=True):
-    status: HTTPStatus
-    message: str
-
-
-Answer: TypeAlias = Decided | Refusal
-
-
-class Lapse(Enum):
-    """Why a question has no answer."""
-
-    NOT_STARTED = auto()
-    TIMED_OUT = auto()
-    CRASHED = auto()
 
 
 def failure(why: str) -> Finding:

@@ -6,21 +6,28 @@ happened to their files. When the hook's process goes, however it goes, so do al
 
 import gc
 import os
+import pickle
 import signal
 import socket
 import stat
 import sys
 import threading
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
+from msgspec import Raw, msgpack
+
 from policykit.admission.hook.frames import ORDER, frame, read_frames
 from policykit.admission.hook.judging import Judge
+from policykit.admission.hook.questions import Question
 from policykit.core.errors import PolicykitError
 
 # Parsing a large plan makes many objects and no cycle.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_BATCH_SECONDS = 0.01
 
 
 def main(control: socket.socket) -> None:
@@ -29,17 +36,17 @@ def main(control: socket.socket) -> None:
         signal.signal(number, lambda *_: None)
     with ExitStack() as cleanup, suppress(ConnectionError, StopIteration):
         with control.makefile("rb") as stream:
-            source, conduct = next(read_frames(stream))
+            source, conduct = pickle.loads(next(read_frames(stream)))
         try:
             rules = source.load(cleanup)
         except PolicykitError as cause:
-            control.sendall(frame(str(cause)))
+            control.sendall(frame(pickle.dumps(str(cause))))
             return
         judge = Judge(rules, conduct)
         judge.warm_up()
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        control.sendall(frame(rules.edition))
+        control.sendall(frame(pickle.dumps(rules.edition)))
         _take_orders(control, judge)
 
 
@@ -79,11 +86,21 @@ def _work(descriptor: int, lifeline: int, judge: Judge) -> NoReturn:
         _disown_sockets(but=descriptor)
         threading.Thread(target=_die_with_nursery, args=(lifeline,), daemon=True).start()
         channel = socket.socket(fileno=descriptor)
-        for question in read_frames(channel.makefile("rb")):
-            channel.sendall(frame(judge.answer(question)))
+        batches = map(msgpack.Decoder(list[Question]).decode, read_frames(channel.makefile("rb")))
+        for batch in batches:
+            channel.sendall(frame(msgpack.encode(list(_answers(batch, judge)))))
     finally:
         # No traceback, which might quote a job, and none of the nursery's cleaning up.
         os._exit(1)
+
+
+def _answers(batch: Sequence[Question], judge: Judge) -> Iterator[Raw]:
+    """Stops early rather than keep finished answers waiting. The rest is asked again."""
+    deadline = time.monotonic() + _BATCH_SECONDS
+    for question in batch:
+        yield judge.answer(question)
+        if time.monotonic() > deadline:
+            return
 
 
 def _disown_sockets(but: int) -> None:

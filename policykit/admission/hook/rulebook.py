@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from policykit.admission.hook.crew import Nursery
 from policykit.admission.hook.model import Conduct, Edition, RuleSource
 from policykit.admission.hook.pool import Pool
 from policykit.core.errors import PolicykitError, error
@@ -15,24 +16,25 @@ class Rulebook:
     def __init__(self, source: RuleSource, conduct: Conduct, workers: int, timeout: float) -> None:
         """Blocks while the rules load. Raises `PolicykitError` if they do not."""
         self._source = source
-        self._start = partial(Pool, source, conduct, workers, timeout)
+        self._start = partial(Nursery, source, conduct)
+        self._staff = partial(Pool, size=workers, timeout=timeout)
         self._stamp = source.stamp()
         self._turn = asyncio.Lock()
         self._retiring: dict[Pool, asyncio.Task[None]] = {}
-        self.pool = self._start()
+        self.pool = self._staff(self._start())
         self.problem: str | None = None
         """Why the last reload failed, if it did."""
 
     @property
     def edition(self) -> Edition:
-        return self.pool.edition
+        return self.pool.nursery.edition
 
     async def reload(self) -> None:
         """New workers start before the old ones retire. If they cannot, `problem` says why."""
         async with self._turn:
             try:
                 self._stamp = await asyncio.to_thread(self._source.stamp)
-                pool = await asyncio.to_thread(self._start_sound)
+                pool = self._staff(await asyncio.to_thread(self._start_sound))
             except (PolicykitError, OSError) as cause:
                 self.problem = str(cause)
                 return
@@ -46,17 +48,17 @@ class Rulebook:
         while True:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
             stamp = await asyncio.to_thread(self._source.stamp)
-            if (last == stamp != self._stamp) or not (self.pool.alive or self.problem):
+            if (last == stamp != self._stamp) or not self.pool.nursery.alive:
                 await changed()
             last = stamp
 
     def close(self) -> None:
         for pool in (self.pool, *self._retiring):
-            pool.close()
+            pool.nursery.close()
 
-    def _start_sound(self) -> Pool:
-        pool = self._start()
-        if new := [fault for fault in pool.edition.faults if fault not in self.edition.faults]:
-            pool.close()
+    def _start_sound(self) -> Nursery:
+        nursery = self._start()
+        if new := [fault for fault in nursery.edition.faults if fault not in self.edition.faults]:
+            nursery.close()
             raise error(new[0])
-        return pool
+        return nursery

@@ -9,10 +9,12 @@ SIGHUP reloads the rules, as does a change to their files. SIGTERM stops it grac
 
 import argparse
 import math
+import os
 from contextlib import suppress
 from pathlib import Path
 
 from policykit.cli import options
+from policykit.core.errors import error
 from policykit.log import DEFAULT_LOG
 
 
@@ -39,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if not hasattr(os, "fork"):
+        raise error("the hook runs on Linux or macOS", help="on Windows, use WSL or a container")
     from policykit.admission.hook.model import Conduct
     from policykit.admission.hook.service import HookOptions
     from policykit.api.serving import open_hook, rule_files

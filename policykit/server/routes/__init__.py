@@ -1,6 +1,7 @@
 """Every route. A module of them has a `ROUTES`, and is listed here."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 from starlette.responses import Response
 
@@ -11,12 +12,13 @@ from policykit.server.routing import JSON, Request, Route, json_response
 _MODULES = (jobs, decisions, events, overrides, operations)
 
 
-def routes(more: Sequence[Route] = ()) -> list[Route]:
+def routes(more: Sequence[Route], may_be_open: bool) -> list[Route]:
     async def describe(request: Request) -> Response:
         """This document."""
-        return json_response(document)
+        is_open = may_be_open and not (await request.hook.access.current()).tokens
+        return json_response(document(is_open))
 
     listed = [route for module in _MODULES for route in module.ROUTES]
     listed += [*more, Route("GET", "/openapi.json", describe, None, {JSON: {"type": "object"}})]
-    document = openapi(listed)
+    document = cache(partial(openapi, listed))
     return listed

@@ -28,7 +28,7 @@ async def health(request: Request) -> Response:
 
 async def readiness(request: Request) -> Response:
     """Whether a job could be decided and logged now."""
-    if not request.hook.rulebook.pool.alive:
+    if not request.hook.rulebook.pool.nursery.alive:
         raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "no rules are loaded")
     await request.hook.require_ready()
     return json_response(Health())

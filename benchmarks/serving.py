@@ -1,0 +1,154 @@
+"""The hook with its durable log, beside `opa run --server` on the same rules and inputs."""
+
+import json
+import os
+import random
+import socket
+import subprocess
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from benchmarks.admitting import _plan
+from benchmarks.timing import peer
+from policykit.api.logs import verify_log
+from policykit.log import Log
+from policykit.store import Database
+from tests.support.hook import Hook, eventually, family, process_status, running, under_load
+
+_HERE = Path(__file__).parent
+_CONTAINER = {
+    "name": "web",
+    "image": "example.com/web:1.2",
+    "securityContext": {"runAsNonRoot": True},
+    "resources": {"limits": {"memory": "256Mi"}},
+}
+_DEPLOYMENT = {
+    "apiVersion": "apps/v1",
+    "kind": "Deployment",
+    "metadata": {"name": "web", "namespace": "shop", "labels": {"app": "web"}},
+    "spec": {
+        "selector": {"matchLabels": {"app": "web"}},
+        "template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [_CONTAINER]}},
+    },
+}
+_SMALL = {"id": "@id@", "install": "acme", "type": "kubernetes_manifest", "payload": _DEPLOYMENT}
+
+
+@dataclass(frozen=True)
+class _Run:
+    requests: int
+    rate: float
+    p99_ms: float
+    cpu_ms: float
+
+    def __str__(self) -> str:
+        return f"{self.rate:,.0f}/s, p99 {self.p99_ms:.1f} ms, {self.cpu_ms:.2f} ms of CPU each"
+
+
+@dataclass(frozen=True)
+class _Target:
+    server: Hook
+    path: str
+    body: object
+
+    def load(self, connections: int, seconds: int = 3) -> _Run:
+        (body := self.server.stderr.with_suffix(".json")).write_text(json.dumps(self.body))
+        options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=20s"]
+        script = ["-s", _HERE / "load.lua", self.server.url + self.path, body, uuid.uuid4().hex]
+        before = _cpu_seconds(self.server)
+        done = subprocess.run([peer("wrk"), *options, *script], capture_output=True, check=True)
+        requests, micros, p99, failed = map(float, done.stdout.splitlines()[-1].split())
+        if failed:
+            raise RuntimeError(f"{failed:.0f} requests to {self.path} failed")
+        cpu = (_cpu_seconds(self.server) - before) / requests
+        return _Run(int(requests), requests / micros * 1e6, p99 / 1000, cpu * 1000)
+
+
+def _cpu_seconds(server: Hook) -> float:
+    statuses = filter(None, map(process_status, family(server.process.pid)))
+    return sum(int(ticks) for its in statuses for ticks in its[11:15]) / os.sysconf("SC_CLK_TCK")
+
+
+def _megabytes(server: Hook) -> float:
+    """Of all its processes, with shared pages counted once."""
+    texts = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in family(server.process.pid))
+    return sum(int(text.split("Pss:")[1].split()[0]) for text in texts) / 1024
+
+
+@contextmanager
+def _opa(scratch: Path, rule: Path) -> Iterator[Hook]:
+    def answers() -> bool:
+        with suppress(OSError):
+            return server.get("/health").status == 200
+        return False
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    options = [f"--addr={address}", "--skip-version-check", "--log-level=error"]
+    command = [peer("opa"), "run", "--server", *options, rule]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            server = Hook(f"http://{address}", "", process, scratch / "opa", None)
+            eventually(answers)
+            yield server
+        finally:
+            process.kill()
+
+
+def _side_by_side(ours: _Target, theirs: _Target, connections: int) -> str:
+    """They take turns, after a warm-up, and must say the same of the input."""
+    found = ours.server.post(ours.path, ours.body).json["findings"]
+    result = theirs.server.post(theirs.path, theirs.body).json["result"]
+    violated = {finding["message"] for finding in found if finding["verdict"] == "violated"}
+    if violated != {*result["deny"], *result["warn"]}:
+        raise RuntimeError("the hook and OPA disagree")
+    rounds = [(ours.load(connections, n), theirs.load(connections, n)) for n in (1, 3, 3, 3)][1:]
+    hook, opa = (sorted(runs, key=lambda run: run.rate)[1] for runs in zip(*rounds, strict=True))
+    ratio = median(a.rate / b.rate for a, b in rounds)
+    return f"{connections} at once: {hook}; opa: {opa}; {ratio:.1f}x"
+
+
+def requests(scratch: Path) -> Iterator[str]:
+    plan = json.loads(_plan(scratch, 500).read_text())
+    large = _SMALL | {"type": "terraform_module", "payload": plan}
+    review = {"review": {"object": _DEPLOYMENT}}
+    for what, rule, package, job, input, widths in (
+        ("a small job", _HERE / "review.rego", "nuon", _SMALL, review, (1, 16)),
+        ("500 resources", _HERE / "plan.rego", "main", large, plan, (1, 4)),
+    ):
+        with running(scratch, "--rules", rule) as hook, _opa(scratch, rule) as opa:
+            ours = _Target(hook, "/v1/admit", job | {"install": package})
+            theirs = _Target(opa, f"/v1/data/{package}", {"id": "@id@", "input": input})
+            yield from (f"serve {what}, {_side_by_side(ours, theirs, n)}" for n in widths)
+
+
+def memory(scratch: Path) -> Iterator[str]:
+    with running(scratch, "--rules", _HERE / "review.rego") as hook:
+        served, sizes = 0, []
+        while served < 100_000:
+            served += _Target(hook, "/v1/admit", _SMALL).load(16, 5).requests
+            sizes.append(f"{_megabytes(hook):.0f} MB after {served:,}")
+    yield f"serve, memory by requests: {', '.join(sizes)}"
+
+
+def kills(scratch: Path, count: int = 50) -> Iterator[str]:
+    chance, allowed = random.Random(0), set()
+    for _ in range(count):
+        with (
+            running(scratch, "--rules", _HERE / "review.rego") as hook,
+            under_load(hook, _SMALL, clients=8) as replies,
+        ):
+            eventually(lambda replies=replies: replies)
+            time.sleep(chance.uniform(0, 0.5))
+            hook.process.kill()
+            hook.process.wait()
+        allowed |= {name for name, reply in replies.items() if reply["decision"] == "allow"}
+    with Database(hook.log) as database:
+        missing = allowed - {record.entry.job.id for record in Log(database).records()}
+    chain = "verifies" if verify_log(hook.log).intact else "IS BROKEN"
+    yield f"serve, {count} kills: {len(allowed):,} answered, {len(missing)} missing; chain {chain}"
