@@ -58,15 +58,16 @@ def propose(app: App, options: Options) -> Proposal:
 
 def _subtract(app: App, role: Role, *, keep_named: bool) -> Proposal:
     """With evidence, what is still named outright is what the role's jobs need."""
-    if not _open(app, role, promised=False):
+    if not (open_now := _open(app, role, promised=False)):
         return Proposal()
     changes = {p: less for p in _policies(role) if (less := _safe(app, role, p)) != p}
     policies = tuple(filter(None, (changes.get(p, p) for p in _policies(role))))
     after = replace(role, policies=policies)
     named = [n for old, new in changes.items() for n in _names(old) if n not in _names(new)]
-    needed = keep_named and any(not old.built_in_roles for old in changes)
-    if still := _open(app, role if needed else after, promised=True):
-        why = f"its jobs use {listed(named)}" if needed else "a grant cannot be narrowed"
+    needed = [name for name in named if "/" in name] if keep_named else []
+    needed += [ASSIGN] if keep_named and ASSIGN.lower() in _operations(role) else []
+    if still := open_now if needed else _open(app, after, promised=True):
+        why = f"its jobs may need {listed(needed)}" if needed else "a grant cannot be narrowed"
         message = f"it keeps {listed(still)}, since {why}; give that work to another role"
         capped = _cap(role)
         return replace(capped, unfixed=(Note(message, role.id, role.span),))

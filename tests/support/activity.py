@@ -2,10 +2,13 @@
 
 import json
 
+from policykit.api.asking import can
 from policykit.api.hardening import harden
 from policykit.app.install import Install
 from policykit.app.loader import load_app
 from policykit.evidence.activity.tally import read_activity
+from policykit.harden import azure, shrink
+from policykit.harden.proposal import Options
 
 ID = "inl4k7q2m9x5c8v3b6n1z0w4ty"
 ACCOUNT = "111122223333"
@@ -114,15 +117,31 @@ def scopes(activity, role="maintenance"):
     return {action: [s.kind + s.name for s in usage.scopes] for action, usage in used.items()}
 
 
-def hardened(app, records=(), **options):
+def hardened(app, records=(), plans=()):
     """Hardens a copy, checks that all was proved and that a second run changes nothing."""
     logs = [saved(app.parent, list(records))] if records else []
-    result = harden(app, out=app.parent / "out", activity=logs, **options)
-    assert not result.failed
-    assert not harden(result.written, activity=logs, **options).files
+    result = harden(app, out=app.parent / "out", activity=logs, plans=plans)
+    assert result.failed == ()
+    again = load_app(result.written)
+    strategies = [shrink, azure] if again.cloud == "azure" else [shrink]
+    options = Options(activity=tuple(logs), plans=tuple(plans))
+    assert [edit for each in strategies for edit in each.propose(again, options).edits] == []
     return result
 
 
 def said(result):
     notes = (*result.lost, *result.notes, *result.unfixed)
     return "\n".join(note.message for note in notes)
+
+
+def allowed(result, action, resource="*", role="maintenance"):
+    """Whether the hardened role can do it, in the install that the records come from."""
+    reply = can(load_app(result.written, install=Install(ID)), action, resource, role=role)[
+        role
+    ].reply
+    assert reply != "undecided"
+    return reply == "yes"
+
+
+def written_role(result, role="maintenance"):
+    return next(each for each in load_app(result.written).roles if each.id == role)

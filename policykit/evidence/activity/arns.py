@@ -1,7 +1,7 @@
 """The scopes of an AWS call: for each kind of resource that it is checked on, whose it was."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from policykit.evidence.activity.scopes import ANYWHERE, ID, Scope, own_name
 _SLOT = re.compile(r"\$\{(\w+)\}")
 _SUFFIX = re.compile(r"(namewithpath|name|identifier|id|arn|url)s?$")
 _SECRETS = "arn:aws:secretsmanager:*:*:secret:"
+_LONGEST = 2048
 _PATHS = ("NameWithPath", "WithoutLeadingSlash")
 
 
@@ -25,29 +26,47 @@ class _Kind(NamedTuple):
 
 def scopes_of(
     action: str, arns: Iterable[str], parameters: Mapping[str, Any], install_id: str
-) -> list[Scope]:
+) -> Sequence[Scope]:
     """Leans wide: a kind that the call may be checked on, and that it does not name, is open."""
-    kinds, found, arns = _kinds(action), set(), list(arns)
-    for key, given in parameters.items() if kinds else ():
-        for value in given if isinstance(given, list) else (given,):
-            if not isinstance(value, str):
-                continue
-            if value.startswith("arn:"):
-                arns.append(value)
-            elif kind := _named_by(action, key):
-                name = value.rpartition("/")[2] if value.startswith("https://") else value
-                found.update(_by_name(kind, name, install_id))
-    for arn in arns:
-        for kind in kinds:
-            if match := kind.arn.fullmatch(arn):
-                found.add(_scope(kind, match[1], install_id))
+    if not _kinds(action):
+        return (ANYWHERE,)
+    names = [("", _without_key(arn, install_id)) for arn in arns]
+    for key, given in parameters.items():
+        for value in given if type(given) is list else (given,):
+            if type(value) is str and (value.startswith("arn:") or _named_by(action, key)):
+                names.append((key, value[:_LONGEST]))
+    # Calls mostly repeat their names. Those with many would make the cache large.
+    return (_remembered if len(names) < 6 else _scopes)(action, tuple(names), install_id)
+
+
+def _without_key(arn: str, install_id: str) -> str:
+    """An object's key does not matter in one of the install's buckets."""
+    bucket, slash, _ = arn.partition("/")
+    own = slash and install_id in bucket and bucket.startswith("arn:aws:s3:::")
+    return f"{bucket}/*" if own else arn[:_LONGEST]
+
+
+def _scopes(action: str, names: Sequence[tuple[str, str]], install_id: str) -> Sequence[Scope]:
+    kinds, found = _kinds(action), set[Scope]()
+    for key, value in names:
+        if value.startswith("arn:"):
+            matched = ((kind, kind.arn.fullmatch(value)) for kind in kinds)
+            found.update(_scope(kind, match[1], install_id) for kind, match in matched if match)
+        elif kind := _named_by(action, key):
+            name = value.rpartition("/")[2] if value.startswith("https://") else value
+            found.update(_by_name(kind, name, install_id))
     if not any(scope.own for scope in found):
-        return [ANYWHERE]
+        return (ANYWHERE,)
     # With no required kind, the kinds are alternatives. So is one that covers a named one.
-    if any(kind.required for kind in kinds):
+    # A listing is checked on what it lists too. A call through an access point would name it.
+    if any(kind.required for kind in kinds) or catalog.level(action) == "list":
         named = [scope.kind for scope in found]
-        found.update(Scope(k.head) for k in kinds if not any(n.startswith(k.head) for n in named))
-    return list(found)
+        heads = (kind.head for kind in kinds if not kind.head.endswith(":accesspoint/"))
+        found.update(Scope(head) for head in heads if not any(n.startswith(head) for n in named))
+    return tuple(found)
+
+
+_remembered = lru_cache(maxsize=4096)(_scopes)
 
 
 def fits(action: str, arn: str) -> bool:
@@ -90,7 +109,10 @@ def _kind(arn: str, required: bool) -> _Kind | None:
     _, _, service, region, account, rest = fields
     before, slot, *_ = (*_SLOT.split(rest), "")
     head = f"arn:aws:{service}:{region and '*'}:{account and '*'}:{before.partition('*')[0]}"
-    tail = ".+".join(map(re.escape, _SLOT.split(rest[len(before) :])[::2]))
+    runs = [re.escape(run) for run in _SLOT.split(rest[len(before) :])[::2]]
+    # Each run between two slots is taken where it first fits, so that no name is slow to match.
+    middle = "".join(f"(?>.+?{run})" for run in runs[1:-1])
+    tail = f"{middle}.+{runs[-1]}" if slot else ""
     regex = f"arn:[^:]*:{re.escape(service)}:[^:]*:[^:]*:{re.escape(before)}({tail})"
     return _Kind(head, re.compile(regex, re.DOTALL), slot, required)
 

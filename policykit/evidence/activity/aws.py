@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ _DENIED = re.compile("AccessDenied|Unauthorized|NotAuthorized|Forbidden|Authoriz
 _NOT_CALLS = ("AwsServiceEvent", "AwsConsoleSignIn", "AwsConsoleAction")
 _TAG_KEYS = frozenset(["tags", "Tags", "tagSpecificationSet", "TagSpecification", "tagList"])
 _DEEPEST = 6
+_LONGEST_ARN = 2048
 
 
 class _Issuer(Struct):
@@ -67,6 +68,7 @@ class CloudTrail:
 
     def __init__(self, roles: Sequence[Role], install: Install, files: Sequence[Path]) -> None:
         self._callers = Callers(install, ((role.id, role.name.value) for role in roles))
+        self._caller = lru_cache(maxsize=4096)(self._principal)
         tables = (file for file in files if ".csv" in file.name.lower() and file.is_file())
         self._sessions = {key: caller for file in tables for key, caller in self._assumed(file)}
 
@@ -81,7 +83,7 @@ class CloudTrail:
         who = event.user_identity or _Identity()
         issuer = who.session_context and who.session_context.session_issuer
         name = (issuer and issuer.arn) or who.arn or who.invoked_by or who.type or "nobody"
-        return _entry(self._caller(name), event)
+        return _entry(self._caller(name[:_LONGEST_ARN]), event)
 
     def row(self, row: Mapping[str, str]) -> Entry:
         """The console names the session, not its role, and leaves out the request."""
@@ -99,7 +101,7 @@ class CloudTrail:
         )
         return _entry(caller if caller.role else self._callers.named(name), event)
 
-    def _caller(self, principal: str) -> Caller:
+    def _principal(self, principal: str) -> Caller:
         if found := _ROLE.match(principal):
             return self._callers.named(found[3], found[1] or found[2])
         return Caller(principal)

@@ -17,7 +17,6 @@ from policykit.evidence.activity.scopes import ANYWHERE, ID, Scope
 OWN_GROUP = Scope(AzureScope.RESOURCE_GROUP, f"{ID}*")
 
 _IDENTITY = re.compile(r"/subscriptions/([^/]+)/.*/userAssignedIdentities/([^/]+)", re.IGNORECASE)
-_GROUP = re.compile(r"/resourcegroups/([^/]+)", re.IGNORECASE)
 _VERBS = {"write": "create update write put set add", "delete": "delete remove", "read": "get read"}
 
 
@@ -28,22 +27,23 @@ class ActivityLog:
     def __init__(self, roles: Sequence[Role], install: Install) -> None:
         names = [(r.id, name) for r in roles for name in (layout.identity_name(r), r.name.value)]
         self._callers = Callers(install, names)
+        self._caller = lru_cache(maxsize=4096)(self._principal)
 
     def record(self, record: Mapping[str, Any]) -> Entry:
         """The CLI, PowerShell and diagnostic settings each spell and nest the fields their way."""
-        fields = _lower(record)
-        fields |= _lower(fields.get("identity"))
-        authorization, claims = _lower(fields.get("authorization")), _lower(fields.get("claims"))
-        claims = _lower(claims.get("content")) or claims
+        fields = _lower(record) | _lower(record.get("identity"))
+        authorization, claims = _lower(fields.get("authorization")), fields.get("claims")
+        claims = claims.get("Content", claims) if isinstance(claims, dict) else {}
+        identity = claims.get("xms_mirid") if isinstance(claims, dict) else None
         operation = _text(authorization.get("action") or fields.get("operationname"))
         if not operation:
             raise ValueError("it has no `operationName`")
-        caller = self._caller(_text(claims.get("xms_mirid") or fields.get("caller")))
+        caller = self._caller(_text(identity or fields.get("caller")))
         time = _text(fields.get("eventtimestamp") or fields.get("time"))
         if caller.role is None or _text(fields.get("category")).lower() == "policy":
             return Entry(caller, time)
         keys = ("status", "substatus", "resulttype", "resultsignature")
-        status = " ".join(_text(fields.get(key)) for key in keys)
+        status = " ".join([_text(fields[key]) for key in keys if key in fields])
         status += _text(_lower(fields.get("properties")).get("statuscode"))
         resource = _text(authorization.get("scope") or fields.get("resourceid"))
         return Entry(caller, time, [_call(operation, "", status, resource, caller)])
@@ -60,14 +60,18 @@ class ActivityLog:
             caller, time, [_call(operation, kind, status, f"/resourceGroups/{group}", caller)]
         )
 
-    def _caller(self, name: str) -> Caller:
+    def _principal(self, name: str) -> Caller:
         found = _IDENTITY.fullmatch(name)
         return self._callers.named(*((found[2], found[1]) if found else (name or "nobody",)))
 
 
 def scope_of(resource: str, install_id: str) -> Scope:
-    group, own = _GROUP.search(resource), fill(layout.RESOURCE_GROUP, lambda _: install_id)
-    return OWN_GROUP if install_id and group and group[1].lower() == own.lower() else ANYWHERE
+    return OWN_GROUP if install_id and _group(install_id) in f"{resource.lower()}/" else ANYWHERE
+
+
+@lru_cache(maxsize=4096)
+def _group(install_id: str) -> str:
+    return f"/resourcegroups/{fill(layout.RESOURCE_GROUP, lambda _: install_id)}/".lower()
 
 
 def _call(name: str, kind: str, status: str, resource: str, caller: Caller) -> Call:
@@ -103,5 +107,5 @@ def _lower(value: Any) -> dict[str, Any]:
 def _text(value: Any) -> str:
     """A string, or one that comes with its translation."""
     if isinstance(value, dict):
-        value = value.get("value", value.get("Value"))
+        value = value.get("value") or value.get("Value")
     return value if isinstance(value, str) else ""

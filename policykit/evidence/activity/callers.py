@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 from policykit.app.install import Install
 from policykit.core.template import INSTALL_ID, Text, Variable, parts
@@ -19,9 +18,8 @@ class Callers:
         # A name with an input in it may match another role's too, so it comes last.
         ordered = sorted(names, key=lambda pair: self._regex(pair[1]).count(".+"))
         self._names = [(role, re.compile(self._regex(name), re.I)) for role, name in ordered]
-        self.named = lru_cache(maxsize=4096)(self._find)
 
-    def _find(self, name: str, account: str = "") -> Caller:
+    def named(self, name: str, account: str = "") -> Caller:
         given = self._install.account_id
         elsewhere = account and given and account.lower() != given.lower()
         for role, regex in () if elsewhere or len(name) > _LONGEST_NAME else self._names:

@@ -45,6 +45,8 @@ class LogFile:
         self._damage: list[Fault] = []
         chunks = self._chunks()
         first = next(chunks, "")
+        if not first.strip() and not self._damage:
+            self._damage.append(Fault("the file is empty"))
         self.tabular = first.lstrip()[:1] not in "[{" and "\n{" not in first
         whole = chain([first], chunks)
         self._records = CsvRows(whole, column) if self.tabular else JsonRecords(whole)
@@ -53,7 +55,7 @@ class LogFile:
         return chain(self._records, self._damage)
 
     def place(self, fault: Fault, number: int) -> str:
-        return f"{self._path}:{fault.line or self._records.line} (record {number})"
+        return f"{self._path}:{fault.line or self._records.line or 1} (record {number})"
 
     def _chunks(self) -> Iterator[str]:
         try:

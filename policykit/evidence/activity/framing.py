@@ -43,7 +43,8 @@ class JsonRecords:
         self._text, self._at, self._start, self._lines = "\n", 0, 0, 0
         self._open: list[str] = []
         self._decode = json.JSONDecoder(strict=False).raw_decode
-        self._first_key = ""
+        self._opening, self._first_key = "", ""
+        """How the first record starts, which tells the others from a wrapper at a glance."""
 
     @property
     def line(self) -> int:
@@ -53,7 +54,9 @@ class JsonRecords:
     def __iter__(self) -> Iterator[Any]:
         while char := self._next_char():
             inside = self._open[-1] if self._open else ""
-            if char == _CLOSERS.get(inside):
+            if self._opening and self._text.startswith(self._opening, self._at):
+                yield self._value()
+            elif char == _CLOSERS.get(inside):
                 self._open.pop()
                 self._at += 1
             elif char == "[":
@@ -103,7 +106,7 @@ class JsonRecords:
                 return self._skip("it nests too deeply, or has too long a number")
             else:
                 if not self._first_key and (found := _OPENING.match(self._text, self._start)):
-                    self._first_key = found[1]
+                    self._opening, self._first_key = found[0], found[1]
                 return value
 
     def _skip(self, reason: str) -> Fault:

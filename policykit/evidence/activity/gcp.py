@@ -65,6 +65,7 @@ class AuditLog:
     def __init__(self, roles: Sequence[Role], install: Install) -> None:
         names = [(r.id, join(INSTALL_ID, "-", layout.account_suffix(r))) for r in roles]
         self._callers = Callers(install, names, cut=layout.ACCOUNT_PREFIX_LENGTH)
+        self._caller = lru_cache(maxsize=4096)(self._principal)
 
     def record(self, record: Mapping[str, Any]) -> Entry:
         if "protoPayload" not in record and "logName" in record:
@@ -90,10 +91,14 @@ class AuditLog:
     def _entry(self, record: _Record) -> Entry:
         who = record.proto_payload.authentication_info
         name = who.principal_email or who.principal_subject or "nobody"
-        account = _ACCOUNT.fullmatch(name)
-        if not account or not (caller := self._callers.named(*account.groups())).role:
-            return Entry(Caller(name))
+        if (caller := self._caller(name)).role is None:
+            return Entry(caller)
         return Entry(caller, record.timestamp, list(_calls(record, caller.install_id)))
+
+    def _principal(self, name: str) -> Caller:
+        account = _ACCOUNT.fullmatch(name)
+        caller = account and self._callers.named(*account.groups())
+        return caller if caller and caller.role else Caller(name)
 
 
 def _calls(record: _Record, install_id: str) -> Iterator[Call]:
@@ -124,12 +129,18 @@ def scopes_of(permission: str, resource: str, install_id: str) -> list[Scope]:
     collections = named_collections(permission)
     for collection in collections:
         name = f"/{resource}".partition(f"/{collection}/")[2].partition("/")[0]
-        # An account's name has only the start of the id.
-        whole = (found for found in ANY_INSTALL.findall(name) if found.startswith(install_id))
-        known = "" if len(install_id) == layout.ACCOUNT_PREFIX_LENGTH else install_id
-        if not (pattern := own_name(name, next(whole, known))).startswith("*"):
+        if not (pattern := _own_name(name, install_id)).startswith("*"):
             return [Scope(each, pattern) for each in collections]
     return [ANYWHERE]
+
+
+@lru_cache(maxsize=4096)
+def _own_name(name: str, install_id: str) -> str:
+    if len(install_id) == layout.ACCOUNT_PREFIX_LENGTH and install_id.startswith("inl"):
+        # An account's name has only the start of the id.
+        whole = (found for found in ANY_INSTALL.findall(name) if found.startswith(install_id))
+        install_id = next(whole, "")
+    return own_name(name, install_id)
 
 
 @cache

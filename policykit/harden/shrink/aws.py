@@ -31,7 +31,7 @@ _Read: TypeAlias = Sequence[tuple[Policy, list[Json]]]
 
 def planned(action: str, resources: Sequence[str], install_id: str) -> list[Scope]:
     if all(fits(action, arn) for arn in resources):
-        return scopes_of(action, resources, {}, install_id)
+        return list(scopes_of(action, resources, {}, install_id))
     return [ANYWHERE]
 
 

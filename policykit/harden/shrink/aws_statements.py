@@ -87,7 +87,7 @@ def size(held: Iterable[Grant]) -> int:
 def packed(by_service: Mapping[str, Sequence[Grant]], room: int) -> Iterator[list[Grant]]:
     """A policy for each service if all fit inline, and else as few as managed policies can hold."""
     sizes = [size(held) for held in by_service.values()]
-    if sum(sizes) <= room:
+    if sum(sizes) <= room or not sizes:
         yield from map(list, by_service.values())
         return
     full: list[Grant] = []

@@ -41,9 +41,9 @@ _UNSUPPORTED = (
     "--filter customRolesSupportLevel=NOT_SUPPORTED` lists them"
 )
 _DATA = re.compile(
-    r"(storage\.objects|bigquery\.tables|datastore\.entities|spanner\.(sessions|databases)"
-    r"|bigtable\.tables|logging\.logEntries|monitoring\.timeSeries|artifactregistry\.\w+)\.\w+"
-    r"|.*\.(publish|consume|invoke|connect|login)"
+    r"(storage\.objects|datastore\.entities|spanner\.sessions|logging\.logEntries"
+    r"|monitoring\.timeSeries)\.\w+"
+    r"|.*\.(publish|consume|invoke|connect|login|updateData|mutateRows|write|uploadArtifacts)"
 )
 
 
@@ -99,9 +99,9 @@ def _is_firm(binding: Binding, role: Role, compiled: Role) -> bool:
 def _add_unlogged(evidence: Evidence) -> None:
     """Whoever changes a resource reads it first, and waits for the operation afterwards."""
     for name in [name for name, demand in evidence.demands.items() if demand.calls]:
-        if _reads(name) or _is_recorded(name, evidence):
-            continue
         collection = name.rpartition(".")[0]
+        if _reads(name) or _DATA.fullmatch(name) or _is_recorded(f"{collection}.get", evidence):
+            continue
         for verb in ("getIamPolicy",) if name.endswith(".setIamPolicy") else ("get", "list"):
             if (read := f"{collection}.{verb}") in catalog().permissions:
                 alike = named_collections(read) == named_collections(name)
@@ -139,7 +139,8 @@ def _reads(permission: str) -> bool:
 
 def _is_recorded(permission: str, evidence: Evidence) -> bool:
     recorded = evidence.logged.optional if evidence.logged else ()
-    return any(service(name) == service(permission) for name in recorded)
+    alike = (name for name in recorded if service(name) == service(permission))
+    return any(_reads(name) == _reads(permission) for name in alike)
 
 
 def _cannot_be_seen(permission: str, evidence: Evidence) -> bool:

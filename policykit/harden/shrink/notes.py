@@ -47,7 +47,7 @@ def on_role(role: Role, logged: RoleActivity | None, plan: Needs, title: str) ->
         yield Note(f"`{role.id}` has {counted(logged.records, 'record')}{days}", role.id)
     if logged and logged.denied:
         calls = counted(logged.denied.total(), "call")
-        message = f"`{role.id}` was denied {calls}, which are not taken as needs"
+        message = f"`{role.id}` was denied {calls}, and a denied call is not a need"
         yield Note(f"{message}: {_commonest(logged.denied, _MOST)}", role.id)
     if logged and logged.unmapped:
         message = f"no permission is known for these names in {title}, so none is kept for them"
