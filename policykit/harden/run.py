@@ -11,7 +11,7 @@ from policykit.app.roles import CloudName
 from policykit.checks.proofs import Proofs, prove_roles
 from policykit.clouds.native import native
 from policykit.clouds.registry import cloud
-from policykit.core.capabilities import Route
+from policykit.core.capabilities import CapabilityName, Route
 from policykit.core.errors import PolicykitError, did_you_mean, error
 from policykit.core.files import write_files
 from policykit.core.wording import listed
@@ -28,7 +28,7 @@ _STRATEGIES: Mapping[CloudName, tuple[str, ...]] = {
     CloudName.AZURE: ("azure",),
     CloudName.GCP: (),
 }
-"""Modules of this package that need no evidence, in order. The `propose` of each is a `Strategy`."""
+"""The modules that need no evidence, in order. The `propose` of each is a `Strategy`."""
 
 
 def harden_app(app: App, options: Options, load: Load) -> Hardening:
@@ -50,7 +50,7 @@ def harden_app(app: App, options: Options, load: Load) -> Hardening:
     return Hardening(
         app=app,
         files=files,
-        diff=Diff(roles),
+        diff=Diff(tuple(map(_without_the_cluster, roles))),
         lost=proposal.lost,
         notes=(*proposal.notes, *_unused(app, edited)),
         unfixed=(*proposal.unfixed, *remaining(now)),
@@ -136,6 +136,13 @@ def _faults(now: Proofs, roles: Sequence[RoleDiff], edits: Sequence[RoleEdit]) -
         for name in edit.rules_out:
             if proved[edit.role.id][name].answer is not Route.NO:
                 yield Note(f"with the edit, `{name}` is still not proved absent", edit.role.id)
+
+
+def _without_the_cluster(role: RoleDiff) -> RoleDiff:
+    """Who can read synced secrets was unknown before too, so that doubt is no gain."""
+    synced = CapabilityName.READ_SYNCED_SECRETS
+    kept = (c for c in role.capabilities if not (c.name is synced and c.in_doubt and c.grew))
+    return replace(role, capabilities=tuple(kept))
 
 
 def _unused(old: App, new: App) -> Iterator[Note]:

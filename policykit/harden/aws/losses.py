@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from policykit.app.model import Component, Operation, Step
 from policykit.clouds.aws import catalog, layout
@@ -29,10 +28,10 @@ class Losses(Struct, frozen=True):
     setback: str
     """Why a roomier boundary was given up, if one was."""
 
-    def over(self, proposal: Proposal) -> Proposal:
+    def proposal(self) -> Proposal:
         role = self.boundary.role.id
         notes = (*(Note(message, role) for message in self._duties()), *self._needs())
-        return replace(proposal, lost=tuple(Note(m, role) for m in self._lost()), notes=notes)
+        return Proposal(lost=tuple(Note(m, role) for m in self._lost()), notes=notes)
 
     def _had(self, actions: Sequence[str]) -> tuple[str, ...]:
         return self.boundary.search.named(self.boundary.actor, tuple(actions))

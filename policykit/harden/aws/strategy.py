@@ -9,17 +9,17 @@ from policykit.app.model import App
 from policykit.app.roles import Role, RoleKind
 from policykit.clouds.aws import layout
 from policykit.clouds.aws.capabilities import secrets
-from policykit.clouds.aws.capabilities.account import Account
+from policykit.clouds.aws.capabilities.account import EVERYTHING, Account
 from policykit.clouds.aws.capabilities.analysis import answers
 from policykit.clouds.aws.capabilities.leads import Lead
 from policykit.clouds.aws.capabilities.search import Search, Team
-from policykit.clouds.aws.iam.model import Effect
 from policykit.clouds.aws.identity import Actor, role_actor, runner_actor
 from policykit.clouds.native import native
 from policykit.core.capabilities import Capability, Route
 from policykit.core.capabilities import CapabilityName as Name
 from policykit.core.document import Located, locate
 from policykit.core.template import ACCOUNT_ID, INSTALL_ID, variables
+from policykit.core.wording import listed
 from policykit.harden.aws import services, workloads
 from policykit.harden.aws.boundary import Boundary
 from policykit.harden.aws.losses import Losses
@@ -47,8 +47,7 @@ class _Hardener:
             why = "it has no Deny to protect, and is left as it is; `--role` hardens it anyway"
             return Proposal(notes=(Note(why, role.id, role.span),))
         if not self._open(self._account, actor, goals):
-            why = "its boundary stays as it is: to allow another service there would widen access"
-            return Proposal(notes=(Note(why, role.id),) if self._added and role.boundary else ())
+            return self._barred(role, actor)
         if role.cloud is None or role.never:
             return self._with_never(role, goals)
         reason = ""
@@ -62,8 +61,18 @@ class _Hardener:
                 reason = f"under the boundary that was tried, {left}"
                 continue
             edit = RoleEdit(role=role, boundary=boundary.document, rules_out=goals)
-            return Losses(boundary, after, reason).over(Proposal(edits=(edit,)))
+            said = Losses(boundary, after, reason).proposal()
+            return merged([Proposal(edits=(edit,)), said, self._barred(role, after)])
         return Proposal(failed=(Note(reason, role.id, role.span),))
+
+    def _barred(self, role: Role, actor: Actor) -> Proposal:
+        """The services that the user adds, and that the role's present boundary shuts out."""
+        prefixes = replace(actor, attached=(EVERYTHING,)).prefixes
+        barred = [service for service in self._added if not f"{service}:".startswith(prefixes)]
+        if not (barred and role.boundary):
+            return Proposal()
+        message = f"its boundary does not allow {listed(barred)}; add that to its Allow"
+        return Proposal(suggestions=(Note(message, role.id, role.boundary.span),))
 
     def _goals(self, role: Role, actor: Actor, named: bool) -> tuple[Name, ...]:
         """Break glass keeps the secrets if it is meant to have them."""
@@ -91,9 +100,9 @@ class _Hardener:
     def _is_routine(self, actor: Actor) -> bool:
         """Whether nothing calls for trying a boundary out. All edits are proved in the end."""
         odd = set(variables(self._account.role_arns)) - {INSTALL_ID, ACCOUNT_ID}
-        denies = (s for s in actor.identity.statements() if s.effect is Effect.DENY)
-        conditional = any(s.conditions for s in denies)
-        return workloads.is_unlimited(actor) and not (odd or conditional)
+        personal = any(key.startswith("aws:principal") for key in actor.keys)
+        uncopied = any(part.policy.managed_name and part.denies for part in actor.attached)
+        return workloads.is_unlimited(actor) and not (odd or personal or uncopied)
 
     def _with_never(self, role: Role, goals: tuple[Name, ...]) -> Proposal:
         """A boundary would tie a portable role to AWS, and `never` becomes one on every cloud."""

@@ -15,7 +15,7 @@ from policykit.clouds.aws.capabilities.search import BOUNDARY_KEY, Search
 from policykit.clouds.aws.iam.model import Effect, Statement
 from policykit.clouds.aws.identity import Actor
 from policykit.core.patterns import has_wildcard, matches
-from policykit.core.template import INSTALL_ID, Text, join, parts, variables
+from policykit.core.template import INSTALL_ID, Text, fill, join, parts, variables
 from policykit.harden.aws.services import service_of, table
 from policykit.harden.proposal import Json
 
@@ -100,7 +100,7 @@ def _starts(app: App, actor: Actor) -> Iterator[Text]:
 
 def _plain_grants(actor: Actor) -> Iterator[Statement]:
     for statement in (s for attached in actor.attached for s in attached.policy.statements):
-        narrowed = statement.conditions or statement.not_action or statement.not_resource
+        narrowed = statement.conditions or statement.not_resource
         if statement.effect is Effect.ALLOW and not (narrowed or statement.unknown):
             yield statement
 
@@ -110,7 +110,13 @@ def _is_everywhere(statement: Statement) -> bool:
 
 
 def _written(statement: Statement) -> list[str]:
-    return [action.value for action in statement.actions if isinstance(action.value, str)]
+    """Patterns that the statement grants in full."""
+    written = [action.value for action in statement.actions if isinstance(action.value, str)]
+    if not statement.not_action:
+        return written
+    touched = [service_of(fill(action.value, lambda _: "*")) for action in statement.actions]
+    whole = (s for s in table()["workload"].split() if not any(matches(t, s) for t in touched))
+    return [f"{service}:*" for service in whole]
 
 
 def _arn(*pieces: Text) -> Text:
