@@ -34,10 +34,10 @@ def calls(cloud: CloudName, step: Step) -> list[Call] | None:
     reads, writes = _listed(cloud, step.key, "read"), _listed(cloud, step.key, phase)
     if phase == "read":
         found = list(reads)
-    elif all(READS.search(call.action) for call in writes):
-        return None
     elif phase is Change.UPDATE and all(_is_tags(cloud, n) or is_local(n) for n in step.changed):
         found = list(reads)
+    elif all(READS.search(call.action) for call in writes):
+        return None
     else:
         found = [*reads, *writes]
     if phase in (Change.CREATE, Change.UPDATE):

@@ -111,6 +111,11 @@ def test_the_collected_lists_are_sure_only_of_the_principal_call(kind, expected)
     assert plan_needs(plan(change(f"{kind}.a", {}))).unreviewed == (kind,)
 
 
+def test_a_type_that_has_no_update_can_be_retagged():
+    retagged = change("aws_vpc_dhcp_options.a", {"tags": {"a": "2"}}, before={"tags": {"a": "1"}})
+    assert "ec2:CreateTags" in writes(retagged, certain=False)
+
+
 @needs_corpus
 def test_real_plans_are_mapped():
     found = [plan_needs(json.loads(p.read_text())) for p in (CORPUS / "plans").glob("*.json")]
