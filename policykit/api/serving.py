@@ -29,6 +29,8 @@ def rule_files(
     approval_keys: Sequence[Path] = (),
     toggles: Mapping[str, bool],
     today: date | None = None,
+    checkov: bool = False,
+    preflight: bool = False,
     log: StrPath,
 ) -> Files:
     """What `admit` takes, in a form that can be read again whenever a file changes."""
@@ -41,6 +43,8 @@ def rule_files(
         rules=rules,
         toggles=toggles,
         today=today,
+        checkov=checkov,
+        preflight=preflight,
         watched=[Path(path) for path in paths if path],
         log_name=Path(log).name,
     )

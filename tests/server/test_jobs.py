@@ -1,6 +1,7 @@
 """Decisions, results and limits, on one hook with an app."""
 
 import json
+import re
 from contextlib import closing
 
 import pytest
@@ -30,7 +31,10 @@ def problem(reply):
 @pytest.mark.parametrize("name", ["aws-sound", "aws-careless", "aws-teardown"])
 def test_it_decides_as_admit_does(hook, name):
     def said(reply):
-        findings = [finding | {"location": None} for finding in reply["findings"]]
+        # A request is no file, so only places in the job are named differently.
+        findings = re.sub(
+            r'"file": "[^"]*", "line": \d+, "column": \d+', "", json.dumps(reply["findings"])
+        )
         return reply["schema_version"], reply["decision"], reply["summary"], findings
 
     path = FIXTURES / "plans" / f"{name}.json"

@@ -44,6 +44,8 @@ class Files(Struct, frozen=True, kw_only=True):
     rules: Rules
     toggles: Mapping[str, bool]
     today: date | None
+    checkov: bool
+    preflight: bool
     watched: Sequence[Path]
     log_name: str
     """The log may lie among the watched files, and changes all the time."""
@@ -53,7 +55,15 @@ class Files(Struct, frozen=True, kw_only=True):
 
     def load(self, cleanup: ExitStack) -> OneGate:
         app = self.app() if self.app else None
-        gate = Gate(app, self.rules, cleanup, approval=self.approval() if self.approval else None)
+        approval = self.approval() if self.approval else None
+        gate = Gate(
+            app,
+            self.rules,
+            cleanup,
+            checkov=self.checkov,
+            approval=approval,
+            preflight=self.preflight,
+        )
         # A toggle that names no role is refused now, and not with every job.
         gate.decide([], date.today(), self.toggles)
         faults = tuple(_faults(app, self.rules)) if app else ()
@@ -76,7 +86,7 @@ def edition_of(gate: Gate, faults: tuple[str, ...] = ()) -> Edition:
             layer = {"package": name, "app": "app:*"}.get(name.partition(":")[0], "*")
             layers.setdefault(layer, []).append(value)
         rules = {k: digest("".join(v).encode()) if v[1:] else v[0] for k, v in layers.items()}
-    app, approved = gate.digests["app"], gate.digests.get("approved")
+    app, approved = gate.digests["app"], gate.digests["approved"]
     return Edition(rules=rules, app=app, approved=approved, faults=faults)
 
 

@@ -22,6 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--app", metavar="DIR", type=Path, help="whose policies and roles apply")
     help = "warn allows every job, and says what it would have denied (default: enforce)"
     parser.add_argument("--mode", choices=["enforce", "warn"], default="enforce", help=help)
+    parser.add_argument("--checkov", action="store_true", help="as for `admit`; raise --timeout")
+    parser.add_argument("--preflight", action="store_true", help="as for `admit`")
     log = parser.add_argument_group("the log")
     help = f"a SQLite file or a postgresql:// URL (default: {DEFAULT_LOG})"
     log.add_argument("--log", metavar="URL-or-path", default=DEFAULT_LOG, help=help)
@@ -60,6 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
         approval_keys=arguments.approval_key,
         toggles=dict.fromkeys(arguments.enable, True) | dict.fromkeys(arguments.disable, False),
         today=arguments.date,
+        checkov=arguments.checkov,
+        preflight=arguments.preflight,
         log=arguments.log,
     )
     install, account = arguments.install_id, arguments.account_id
