@@ -54,7 +54,7 @@ def shrunk(role: Role, compiled: Role, evidence: Evidence) -> Shrunk:
     return Shrunk(
         remove=tuple(gone),
         add=tuple(_entries(role, groups, changed, evidence)),
-        held=frozenset(grant.action for grant in needed),
+        held=frozenset(grant.action for grant in needed if _within_boundary(role, grant)),
         open=frozenset(grant.action for grant in needed if _is_open(grant)),
         unused=tuple((p, names) for p, found in changed if (names := _unused(p, found, kept))),
         notes=tuple(_notes(role, read, total > room)),
@@ -78,6 +78,20 @@ def _needed(action: str, evidence: Evidence, read: _Read) -> list[Grant]:
             if (resource or had.resource is None) and not covered:
                 found = [*(other for other in found if not grant.covers(other)), grant]
     return found
+
+
+def _within_boundary(role: Role, grant: Grant) -> bool:
+    """Leans to yes. What the boundary stops is reported, and stays for when it is changed."""
+    if role.boundary is None:
+        return True
+    boundary = AwsPolicy(span=role.boundary.span, document=role.boundary.value)
+    if (statements := iam.statements(boundary)) is None:
+        return True
+    naming = [each for each in statements if iam.names(each, grant.action)]
+    denies = (each for each in naming if each["Effect"] != "Allow")
+    denied = (one for each in denies for one in iam.grants(each, grant.action, boundary))
+    allowed = any(each["Effect"] == "Allow" for each in naming)
+    return allowed and not any(one.covers(grant) for one in denied)
 
 
 def _written(read: _Read) -> Iterator[Grant]:

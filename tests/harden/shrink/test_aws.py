@@ -81,6 +81,13 @@ def test_conditions_and_denies_are_kept_and_nothing_is_added(tmp_path):
     assert "`kms:*`, never used" in notes
 
 
+def test_a_need_that_the_boundary_stops_is_reported(tmp_path):
+    boundary = json.dumps({"Version": "2012-10-17", "Statement": allow("ec2:*")})
+    body = f"permissions_boundary = '{boundary}'\n{ADMIN}"
+    _, notes = proposed(tmp_path, body, [REBOOT, trail("ec2:DescribeVpcs")])
+    assert "lacks `rds:RebootDBInstance`, which" in notes
+
+
 def test_what_a_trail_cannot_show_stays_where_it_is_named(tmp_path):
     named = ["iam:PassRole", "s3:DeleteBucket", "s3:GetObject", "s3:Put*"]
     statements, _ = proposed(tmp_path, policy(allow(named)), [REBOOT])
