@@ -32,9 +32,10 @@ def calls(cloud: CloudName, step: Step) -> list[Call] | None:
     """None if the lists do not say how to take this step."""
     phase = step.change if step.change in _PHASES else "read"
     reads, writes = _listed(cloud, step.key, "read"), _listed(cloud, step.key, phase)
-    if phase == "read":
-        found = list(reads)
-    elif phase is Change.UPDATE and all(_is_tags(cloud, n) or is_local(n) for n in step.changed):
+    only_tags = phase is Change.UPDATE and all(
+        _is_tags(cloud, n) or is_local(n) for n in step.changed
+    )
+    if phase == "read" or only_tags:
         found = list(reads)
     elif all(READS.search(call.action) for call in writes):
         return None
