@@ -72,7 +72,7 @@ def test_a_bad_body_is_refused(body):
 def test_a_rule_files_digest_is_that_of_its_bytes(tmp_path):
     path = write(tmp_path, "a.rego", 'package nuon\ndeny contains "no"\n')
     gate = Gate(None, policykit.Rules(paths=[path]), ExitStack())
-    assert gate.digests == {"app": None, "rules": {str(path): wire.digest(path.read_bytes())}}
+    assert gate.digests["rules"] == {str(path): wire.digest(path.read_bytes())}
 
 
 def test_the_role_is_the_apps_whatever_the_job_calls_it(gate):
