@@ -31,8 +31,10 @@ def scopes_of(
     if not _kinds(action):
         return (ANYWHERE,)
     names = [("", _without_key(arn, install_id)) for arn in arns]
+    # An object's ARN says more than its bucket's name.
+    told = "bucketName" if names and action.startswith("s3:") else None
     for key, given in parameters.items():
-        for value in given if type(given) is list else (given,):
+        for value in () if key == told else given if type(given) is list else (given,):
             if type(value) is str and (value.startswith("arn:") or _named_by(action, key)):
                 names.append((key, value[:_LONGEST]))
     # Calls mostly repeat their names. Those with many would make the cache large.
@@ -40,10 +42,12 @@ def scopes_of(
 
 
 def _without_key(arn: str, install_id: str) -> str:
-    """An object's key does not matter in one of the install's buckets."""
-    bucket, slash, _ = arn.partition("/")
-    own = slash and install_id in bucket and bucket.startswith("arn:aws:s3:::")
-    return f"{bucket}/*" if own else arn[:_LONGEST]
+    """Of an object's key, nothing matters past the install id."""
+    bucket, slash, key = arn.partition("/")
+    if not (slash and bucket.startswith("arn:aws:s3:::")):
+        return arn[:_LONGEST]
+    at = key.find(install_id) if install_id not in bucket else -1
+    return f"{bucket}/{key[: at + len(install_id) + 1] if at >= 0 else '*'}"[:_LONGEST]
 
 
 def _scopes(action: str, names: Sequence[tuple[str, str]], install_id: str) -> Sequence[Scope]:

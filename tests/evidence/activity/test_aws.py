@@ -109,6 +109,13 @@ def test_a_call_is_scoped_by_the_name_in_it(app, tmp_path, call, parameters, exp
     assert [pattern.removeprefix("arn:aws:") for pattern in found] == expected
 
 
+@pytest.mark.parametrize(("key", "expected"), [(f"{ID}/a", "arn:aws:s3:::all/<id>/*"), ("a", "*")])
+def test_objects_in_a_shared_bucket_are_scoped_by_their_keys(app, tmp_path, key, expected):
+    arns = [f"arn:aws:s3:::all/{key}", "arn:aws:s3:::all"]
+    record = trail("s3:PutObject", {"bucketName": "all", "key": key}, arns=arns)
+    assert scopes(read(app, saved(tmp_path, [record]))) == {"s3:PutObject": [expected]}
+
+
 def test_a_resource_that_the_call_does_not_name_stays_open(app, tmp_path):
     record = trail("rds:ModifyDBInstance", {"dBInstanceIdentifier": f"{ID}-main"})
     found = scopes(read(app, saved(tmp_path, [record])))["rds:ModifyDBInstance"]
