@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from policykit.review.diff.model import Diff
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The log is slow to import, and most reports have none.
     from policykit.log.activity import Activity
 
 

@@ -27,6 +27,7 @@ _SECRETS = {
     Name.READ_SYNCED_SECRETS: "the copies in the cluster",
     Name.READ_OTHER_SECRETS: "your other secrets",
 }
+_WHEN = {Phase.EMERGENCY: "in an emergency", Phase.TEARDOWN: "at teardown"}
 _ELSEWHERE = {
     Route.DIRECT: "on your machines too",
     Route.INDIRECT: "on your machines in steps",
@@ -95,13 +96,15 @@ def _proved(subject: Subject, names: tuple[Name, ...], more: str = "") -> Answer
             text("Undecided, so do not count it as a no. ", sentence(found.reason), more),
             phases,
         )
-    words = "No role that is on during an ordinary day can."
-    if phases[Phase.INSTALL].tone is not Tone.GOOD:
+    others = [phase for phase in Phase if phases[phase].tone is not Tone.GOOD]
+    words = (
+        "No role that is on during an ordinary day can." if others else "No role can, in any phase."
+    )
+    if Phase.INSTALL in others:
         words = "No, once provision is switched off."
         verdict = phases[Phase.ORDINARY_DAY] = replace(verdict, detail="once provision is off")
-    elif all(each.tone is Tone.GOOD for each in phases.values()):
-        words = "No role can, in any phase."
-    return Answer(verdict, text(words, more), phases)
+    later = joined((_WHEN[phase] for phase in others if phase in _WHEN), "or")
+    return Answer(verdict, text(words, later and f" That does not hold {later}.", more), phases)
 
 
 def _secrets(subject: Subject) -> Answer:
@@ -143,7 +146,7 @@ def _roles(subject: Subject) -> Answer:
         phases[phase] = Verdict(count, Tone.PLAIN, adds and f"adds {adds}", "#roles")
     stops, unused = needing_provision(subject.app, 0), unused_roles(subject.app)
     detail = text(
-        f"These stay on:  {listed(subject.day.roles) or 'none'}.",
+        f"On every day: {listed(subject.day.roles) or 'none'}.",
         f" Switching provision off stops {joined(stops)}." if stops else None,
         f" Nothing uses {listed(unused)}." if unused else None,
     )

@@ -21,7 +21,7 @@ _LEVELS = {
     "tagging": "Tagging",
     "read": "Read",
     "list": "List",
-    "unknown": "Unknown",
+    "unknown": "Not in the catalogue",
 }
 """The most powerful first."""
 

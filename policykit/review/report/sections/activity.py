@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _MOST_LINES, _MOST_LETTERS = 30, 2000
 _JOBS = {"When (UTC)": 16, "Job": 30, "Decision": 14, "Why": 40}
 _ACTIONS = {"When (UTC)": 16, "Job": 22, "Decision": 12, "Source, input and output": 50}
-_OVERRIDES = {"When (UTC)": 16, "Rule and install": 24, "Who, and why": 36, "Ended": 16, "Jobs": 8}
+_OVERRIDES = {"When (UTC)": 16, "Rule and install": 24, "Who, and why": 36, "Ends": 16, "Jobs": 8}
 
 
 def activity_line(log: Activity | None) -> Callout | None:
@@ -56,8 +56,8 @@ def activity(log: Activity) -> Body:
             [
                 "The log holds only the jobs that a runner put to the hook, and the results that "
                 "it reported. Your cloud's audit log shows what the roles did.",
-                f"{counted(checked.records, 'record')} link up, and a signed checkpoint that was "
-                f"checked covers {checked.signed}.",
+                f"The chain of hashes holds for {counted(checked.records, 'record')}."
+                + f" A signature covers {checked.signed}." * bool(checked.signed),
                 *map(sentence, checked.unknown),
                 f"By type: {_counts(log.by_type)}." if log.jobs else None,
                 f"By role: {_counts(log.by_role)}." if log.jobs else None,
@@ -125,7 +125,7 @@ def _job(run: Run, *details: Content) -> Row:
     name = (run.action and run.action.name) or job.component or job.type or "unnamed"
     about = {"job": job.id, "role": job.role, "install": job.install}
     decision = (
-        Verdict("Allowed", Tone.GOOD) if run.decision == "allow" else Verdict("Denied", Tone.BAD)
+        Verdict("Allowed", Tone.PLAIN) if run.decision == "allow" else Verdict("Denied", Tone.BAD)
     )
     return row(
         cell(_when(run.time), aside(f"record {run.seq}")),
@@ -184,6 +184,6 @@ def _override(use: OverrideUse) -> Row:
         cell(_when(use.time), aside(code(override.id))),
         cell(code(override.rule), aside(override.install)),
         cell(strong(override.person), override.reason),
-        cell(_when(use.revoked or override.expires), aside("revoked" if use.revoked else "expiry")),
+        cell(_when(use.revoked or override.expires), aside("revoked" * bool(use.revoked))),
         str(use.jobs),
     )

@@ -43,11 +43,11 @@ def headline(subject: Subject) -> str:
     unsure = [role.role for role in roles if role.grew and not role.access.gained]
     lost = [role.role for role in roles if role.access.lost or role.change is Change.REMOVED]
     said = [
-        f"Access gained: {listed(gained)}." * bool(gained),
-        f"May have gained: {listed(unsure)}." * bool(unsure),
+        f"{listed(gained)} gained access." * bool(gained),
+        f"{listed(unsure)} may be able to do more." * bool(unsure),
         "No role gained access." * (not gained and not unsure),
-        f"Access lost: {listed(lost)}." * bool(lost),
-        f"Changes to work, rules and waivers: {len(others)}." * bool(others),
+        f"{listed(lost)} lost access." * bool(lost),
+        f"The config has {counted(len(others), 'other change')}." * bool(others),
     ]
     return " ".join(filter(None, said))
 
@@ -56,8 +56,8 @@ def opening(subject: Subject) -> Callout | None:
     if (since := subject.given.since) is None:
         return None
     verdict = approval(subject)
-    lead = strong(f"{verdict.word}."), " Since ", code(since.label), f": {headline(subject)} "
-    widening = [sentence(change.message) for change in since.diff.changes if change.grew]
+    lead = strong(f"{verdict.word}."), f" Since {since.label}: {headline(subject)} "
+    widening = [sentence(change.message) for change in since.diff.changes if not change.harmless]
     said = paragraph(*lead, link("See every change", "#changes"), ".")
     return Callout(verdict.tone, body(said, bullets(widening[:2])))
 
@@ -73,7 +73,7 @@ def changes(subject: Subject) -> Body:
     others = table("Other changes", {"Kind": 12, "Change": 68, "Effect": 20}, _others(diff))
     return body(
         Callout(verdict.tone, body(paragraph(strong(f"{verdict.word}. "), headline(subject)))),
-        aside("Compared with ", code(since.label), f", {earlier}."),
+        aside(f"Compared with {since.label}, {earlier}."),
         table("Changes by role", {"Role": 25, "Access": 15, "Details": 60}, map(_role, diff.roles)),
         gained_or_lost and Heading("Access gained and lost", "access-changes"),
         gained_or_lost,
@@ -117,21 +117,21 @@ def _access(diff: Diff) -> Iterator[Row]:
                     code(role.role),
                     Verdict(word, tone, level_name(group.level).lower()),
                     listed(group.actions, _MOST_ACTIONS),
-                    cell(call(group.example), aside(*where)),
+                    cell(
+                        call(group.example),
+                        aside(*where, " in the earlier version" * (word == "Lost" and bool(where))),
+                    ),
                     Role=role.role,
                     Change=word,
                 )
 
 
 def _others(diff: Diff) -> Iterator[Row]:
-    for change in sorted(diff.changes, key=lambda change: not change.grew):
-        effect = Verdict("To note", Tone.PLAIN)
-        if change.grew:
-            doubt = change.in_doubt
-            effect = (
-                Verdict("May do more", Tone.UNDECIDED) if doubt else Verdict("Does more", Tone.BAD)
-            )
+    for change in sorted(diff.changes, key=lambda change: (change.harmless, not change.grew)):
+        effect = Verdict("Allows nothing new", Tone.GOOD)
+        if not change.harmless:
+            how = "may allow more" if change.in_doubt else "allows more"
+            effect = Verdict("Needs approval", Tone.BAD, how * change.grew)
         kind = change.kind.replace("-", " ").capitalize()
-        yield row(
-            kind, cell(sentence(change.message), aside(place(change.location))), effect, Kind=kind
-        )
+        said = cell(sentence(change.message), aside(place(change.location)))
+        yield row(kind, said, effect, Kind=kind)

@@ -22,7 +22,7 @@
 #show outline.entry.where(level: 1): set text(weight: "bold")
 
 // A long name may break after a separator, or else anywhere. No character is added to it.
-#let (long-word, piece) = (regex("\\S{20}"), regex("[^:._/@]{0,20}[:._/@]?"))
+#let (long-word, piece) = (regex("\\S{20}"), regex("[^:._/@]{0,28}[:._/@]?"))
 #let breakable(word) = if word.len() < 20 { word } else {
   word.matches(piece).map(found => found.text).filter(text => text != "").join(h(0.001pt))
 }
