@@ -12,6 +12,7 @@ from policykit.checks.app import app_findings
 from policykit.checks.baseline import Baseline
 from policykit.checks.declared import declared_findings
 from policykit.checks.facts import app_data, role_item
+from policykit.checks.package_promises import package_promises
 from policykit.checks.promises import PromiseResult, judge, role_promises
 from policykit.checks.proofs import Proofs, prove
 from policykit.checks.result import AppResult
@@ -45,6 +46,7 @@ def check_app(app: App, terms: Terms) -> AppResult:
     promises = [
         *judge(settings.promises, proofs),
         *judge([p for own in customer for p in own.promises], proofs, waivable=False),
+        *package_promises(terms.rules.loaded, proofs),
     ]
     packages = [name for own in (settings, *customer) for name in own.packages]
     with ExitStack() as cleanup:

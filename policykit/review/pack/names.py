@@ -16,5 +16,5 @@ def pack_at(path: Path) -> Path | None:
         return None if any(os.path.lexists(path / part) for part in parts) else path
     while path.name == "_":
         path = path.parent
-    inside = path.as_posix().endswith(f"{SOURCES}app")
+    inside = path.parts[-2:] == Path(SOURCES, "app").parts
     return path.parents[1] if inside and os.path.lexists(path.parents[1] / STATEMENT) else None

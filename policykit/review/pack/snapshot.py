@@ -85,20 +85,22 @@ class Snapshot(Struct, frozen=True, kw_only=True):
                 install = declared_only(install, load_app(path, cloud=self.cloud))
             app = load_app(path, install, _vet, self.cloud)
         told = {finding.message for finding in app.findings}
-        lost = (_finding(unread) for unread in self.unread if unread.message not in told)
+        lost = [_finding(unread) for unread in self.unread if unread.message not in told]
+        # These fields may be a vendor's word, so they only fill in what the files cannot say.
+        incomplete = any(unread.severity is Severity.ERROR for unread in self.unread)
         return replace(
             app,
             path=Path(),
-            name=self.name,
+            name=self.name if app.name == path.name else app.name,
             scps=self.policies(),
             findings=(*lost, *app.findings),
-            partly_read=app.partly_read.union(self.partly_read),
+            partly_read=app.partly_read.union(self.partly_read if incomplete else ()),
         )
 
     def policies(self) -> tuple[tuple[Node, ...], ...]:
         return tuple(
             tuple(read_json(Source(name, self.files.get(name, ""))) for name in level)
-            for level in self.scps
+            for level in filter(None, self.scps)
         )
 
 

@@ -132,7 +132,9 @@ def _on_trust(inputs: Inputs) -> Iterator[str]:
         given = ", ".join(f"{variable} `{value}`" for variable, value in values.items())
         yield f"the answers hold only for {given}"
     if inputs.app.scps:
-        yield f"the answers assume the service control policies in `{SOURCES}scp/`"
+        yield f"the answers assume the service control policies in `{SOURCES}scp/`: are they yours?"
+    if inputs.template_url:
+        yield f"the install guide links to {inputs.template_url}: check that it serves this stack"
     if inputs.since and inputs.since.app:
         yield f"the changes are since {inputs.since.app.digest}: check that you approved that one"
     elif inputs.since:
