@@ -119,10 +119,11 @@ def requests(scratch: Path) -> Iterator[str]:
     review = {"review": {"object": _DEPLOYMENT}}
     for what, rule, package, job, input, widths in (
         ("a small job", _HERE / "review.rego", "nuon", _SMALL, review, (1, 16)),
-        ("500 resources", _HERE / "plan.rego", "main", large, plan, (1, 4)),
+        ("500 resources", _HERE / "changes.rego", "nuon", large, {"plan": plan}, (1, 4)),
+        ("500 resources, gathered in a set", _HERE / "plan.rego", "main", large, plan, (1, 4)),
     ):
         with running(scratch, "--rules", rule) as hook, _opa(scratch, rule) as opa:
-            ours = _Target(hook, "/v1/admit", job | {"install": package})
+            ours = _Target(hook, "/v1/admit", job | {"install": rule.stem})
             theirs = _Target(opa, f"/v1/data/{package}", {"id": "@id@", "input": input})
             yield from (f"serve {what}, {_side_by_side(ours, theirs, n)}" for n in widths)
 

@@ -1,5 +1,6 @@
 """Reloads, overrides and tokens that change under a running hook."""
 
+import shutil
 import signal
 from dataclasses import replace
 from datetime import timedelta
@@ -9,6 +10,7 @@ import pytest
 from policykit.api.overrides import create_override, revoke_override
 from tests.support.cli import run, run_json
 from tests.support.hook import RULES, eventually, job, kill_workers, rules_in, running, under_load
+from tests.support.outside import FIXTURES
 
 STRICTER = RULES + 'deny contains "no longer fine" if name == "once-fine"\n'
 
@@ -80,3 +82,14 @@ def test_the_first_token_closes_loopback_for_good(tmp_path):
         assert [one.post("/v1/admit", job()).status for one in clients] == [401, 200]
         assert run("token", "revoke", "runner", "--log", hook.log).status == 0
         assert [one.post("/v1/admit", job()).status for one in clients] == [401, 401]
+
+
+def test_a_reload_that_breaks_a_policy_of_the_app_is_refused(tmp_path):
+    app = shutil.copytree(FIXTURES / "apps" / "ledger", tmp_path / "app")
+    with running(tmp_path, "--app", app, "--install-id=acme") as hook:
+        before = hook.admit(job())
+        next(app.rglob("keep*.rego")).write_text("package nuon\ndeny contains")
+        assert "`keep-records` cannot run" in hook.post("/v1/reload").json["detail"]
+        assert hook.admit(job())["rules"] == before["rules"]
+        assert before["job"]["install"] == "acme"
+        assert hook.post("/v1/admit", job(install="other")).status == 400

@@ -41,14 +41,14 @@ class Pool:
     one. If such a batch is slow or crashes, each job is asked again alone, and its first answer
     counts. So only a job that ran alone is ever blamed.
 
-    As many workers run at once as there are processors. One that turns out slow stops counting,
-    so that others start beside it, up to `size`.
+    One worker runs for each processor but the hook's own. One with a large job, or that turns out
+    slow, does not count, so that others start beside it, up to `size`.
     """
 
     def __init__(self, nursery: Nursery, size: int, timeout: float) -> None:
         self.nursery = nursery
         self._size, self._timeout = size, timeout
-        self._lanes = os.cpu_count() or 1
+        self._lanes = max((os.cpu_count() or 1) - 1, 1)
         self._waiting: deque[_Task] = deque()
         self._idle: list[Worker] = []
         self._busy: dict[Worker, _Shift] = {}
@@ -56,7 +56,7 @@ class Pool:
 
     def ask(self, question: Question) -> asyncio.Future[Answer | Lapse]:
         loop = asyncio.get_running_loop()
-        alone = len(question.body) > _SMALL_BYTES or question.failure is not None
+        alone = _is_large(question) or question.failure is not None
         task = _Task(question, loop.create_future(), time.monotonic(), alone)
         if not self._waiting or question.failure:
             loop.call_soon(self._dispatch)
@@ -74,7 +74,8 @@ class Pool:
         slow = sum(shift.slow for shift in self._busy.values())
         while len(self._busy) < min(self._lanes + slow, self._size) and (tasks := self._take()):
             worker = self._idle.pop() if self._idle else Worker(self.nursery, self._reported)
-            self._busy[worker] = _Shift(tasks, time.monotonic())
+            self._busy[worker] = _Shift(tasks, time.monotonic(), _is_large(tasks[0].question))
+            slow += self._busy[worker].slow
             worker.ask([task.question for task in tasks])
 
     def _take(self) -> list[_Task]:
@@ -129,3 +130,7 @@ class Pool:
         self._ticker = None
         if self._busy or self._waiting:
             self._ticker = asyncio.get_running_loop().call_later(_SLOW_SECONDS, self._tick)
+
+
+def _is_large(question: Question) -> bool:
+    return len(question.body) > _SMALL_BYTES
