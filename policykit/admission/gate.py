@@ -71,11 +71,23 @@ class Gate:
         packages = self._settings.packages if self._settings else ()
         self._rules = RuleSet(rules, app, packages, cleanup)
         self._checkov = checkov
+        self._unkept: list[Finding] = []
+        if rules.loaded:
+            from policykit.admission.promised import unkept_promises
+
+            self._unkept = unkept_promises(rules.loaded, app)
 
     @cached_property
     def digests(self) -> Data:
-        """What is in force: `app`, and `rules` by package or file."""
-        return {"app": self._app.digest if self._app else None, "rules": self._rules.digests()}
+        """What is in force: `app`, the `approved` app, and `rules` by package or file."""
+        approval = self._standing.approval if self._standing else None
+        # An approval's rules are run from a directory that has another name each time.
+        carried = approval.additions.rules if approval else {}
+        return {
+            "app": self._app.digest if self._app else None,
+            "approved": approval.app.digest if approval else None,
+            "rules": self._rules.digests({text: f"approval:{n}" for n, text in carried.items()}),
+        }
 
     def warm(self) -> None:
         """Does now what a job would otherwise wait for: compiles rules, and compares apps."""
@@ -95,6 +107,7 @@ class Gate:
         switched = self._placer.switched(toggles or {}) if self._placer else {}
         results = [self._guarded(job, switched) for job in jobs]
         found = [finding for _, findings in results for finding in findings]
+        found += self._unkept
         if standing := self._standing:
             found = standing.bound(found)
             for judged, _ in results:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from policykit.app.model import App
-from policykit.checks.packages import kyverno_sources, require_packages
+from policykit.checks.packages import require_packages, shipped_package
 from policykit.jobs.model import Facet
 
 
@@ -14,7 +14,7 @@ def cluster_policies(app: App, package_names: Sequence[str]) -> dict[str, str]:
     files = {
         f"kyverno/{package}/{source.name.split('/')[-2]}.yaml": source.text
         for package in package_names
-        for source in kyverno_sources(package, Facet.MANIFEST, app)
+        for source in shipped_package(package).kyverno(Facet.MANIFEST, app)
     }
     own = [(g.name, g.content.source) for g in app.guardrails if g.type == "kubernetes_cluster"]
     for number, (name, text) in enumerate(own, 1):

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from policykit.checks.packages import rego_sources
-from policykit.core.shipped import shipped
+from policykit.checks.packages import shipped_package
 from policykit.jobs.model import Facet
 
 _ID = re.compile(r"^# +id: *([\w-]+)", re.MULTILINE)
@@ -13,9 +12,9 @@ _ID = re.compile(r"^# +id: *([\w-]+)", re.MULTILINE)
 def shipped_ids(packages: Iterable[str], facets: Iterable[Facet] = Facet) -> set[str]:
     """A Rego rule has its id in its metadata, and a Kyverno policy as its folder's name."""
     ids: set[str] = set()
-    for package in packages:
+    for package in map(shipped_package, packages):
         for facet in facets:
-            ids.update(*(_ID.findall(source.text) for source in rego_sources(package, facet)))
-            policies = shipped(f"kyverno/{package}/{facet}").glob("*/policy.yaml")
-            ids.update(path.parent.name for path in policies)
+            ids.update(*(_ID.findall(source.text) for source in package.rego(facet)))
+            policies = (re.fullmatch(f"{facet}/(.+)/policy.yaml", path) for path in package.files)
+            ids.update(policy[1] for policy in policies if policy)
     return ids

@@ -25,6 +25,10 @@ def rule_sources(paths: Iterable[str | PathLike[str]]) -> tuple[list[Source], li
     return rego, [source for source in found.values() if source not in rego]
 
 
+def is_kyverno(text: str) -> bool:
+    return _KYVERNO.search(text) is not None
+
+
 def _in_directory(directory: Path) -> Iterator[Source]:
     for path in sorted(directory.rglob("*")):
         hidden = any(part.startswith(".") for part in path.relative_to(directory).parts)
@@ -32,5 +36,5 @@ def _in_directory(directory: Path) -> Iterator[Source]:
             continue
         if path.suffix.lower() == ".rego":
             yield read_source(path)
-        elif path.suffix.lower() in _YAML and _KYVERNO.search((source := read_source(path)).text):
+        elif path.suffix.lower() in _YAML and is_kyverno((source := read_source(path)).text):
             yield source

@@ -19,9 +19,11 @@ from policykit.engines.rego.metadata import describe
 from policykit.engines.rego.parser import parse
 
 
-def shipped_policy(sources: Sequence[Source], engine: RegoEngine) -> RegoPolicy:
+def shipped_policy(
+    sources: Sequence[Source], engine: RegoEngine, form: Form = Form.SHIPPED
+) -> RegoPolicy:
     program, tracer = engine.compile(sources)
-    return RegoPolicy(program, tracer, shipped_queries(program.modules))
+    return RegoPolicy(program, tracer, shipped_queries(program.modules, form))
 
 
 def user_policies(

@@ -32,6 +32,8 @@ class Form(Enum):
     NUON_CHECKS = auto()
     CONFTEST = auto()
     SHIPPED = auto()
+    PACKAGED = auto()
+    """Written as a shipped rule is, but traced for the unknown values that it reads."""
 
 
 _FORMS = {("nuon",): Form.NUON, ("nuon", "checks"): Form.NUON_CHECKS, ("main",): Form.CONFTEST}
@@ -40,6 +42,7 @@ _QUERIED = {
     Form.NUON_CHECKS: r"check_\w+",
     Form.CONFTEST: "(deny|violation|warn)(_[a-zA-Z0-9]+)*",
     Form.SHIPPED: "deny|warn|note",
+    Form.PACKAGED: "deny|warn|note",
 }
 
 
@@ -70,13 +73,13 @@ def queries(modules: Sequence[Module], name: str | None = None) -> list[Query]:
     return list(found.values())
 
 
-def shipped_queries(modules: Sequence[Module]) -> list[Query]:
+def shipped_queries(modules: Sequence[Module], form: Form = Form.SHIPPED) -> list[Query]:
     """A shipped rule's file gives its id as `custom.id`. A file without one is a library."""
     return [
         query
         for module in modules
         if module.metadata and "id" in module.metadata.custom
-        for query in _module_queries(module, Form.SHIPPED, module.metadata.custom["id"])
+        for query in _module_queries(module, form, str(module.metadata.custom["id"]))
     ]
 
 

@@ -68,7 +68,7 @@ class RegoPolicy(Struct, frozen=True, dict=True):
     def _is_about(self, facet: Facet) -> bool:
         """Keeps a rule on plans away from an app's roles, where each of its `not`s would hold."""
         forms = {query.form for query in self.queries}
-        if Form.SHIPPED in forms or self._reads(_OWN_KEYS[facet]):
+        if forms & {Form.SHIPPED, Form.PACKAGED} or self._reads(_OWN_KEYS[facet]):
             return True
         if Form.CONFTEST in forms:
             return facet is Facet.MANIFEST

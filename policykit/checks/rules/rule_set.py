@@ -1,9 +1,9 @@
-"""The layers of rules: shipped packages, then the app's own, then the customer's."""
+"""The layers of rules: shipped packages, the app's own, the customer's, and signed packages."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Protocol
 
@@ -14,6 +14,7 @@ from policykit.checks import packages
 from policykit.checks.rules.engines import RegoEngine
 from policykit.checks.rules.files import rule_sources
 from policykit.checks.rules.loading import shipped_policy, user_policies
+from policykit.checks.rules.package_layer import PackageLayer
 from policykit.checks.rules.results import Judgement
 from policykit.checks.rules.selection import Rules
 from policykit.core.errors import PolicykitError, Problem
@@ -61,8 +62,10 @@ class RuleSet:
         self, rules: Rules, app: App | None, more_packages: Sequence[str], cleanup: ExitStack
     ) -> None:
         packages.require_packages(rules.packages)
-        defaults = packages.DEFAULT_PACKAGES if app or rules.packages or not rules.paths else ()
-        self._packages = tuple(dict.fromkeys([*defaults, *more_packages, *rules.packages]))
+        alone = rules.paths and not (app or rules.packages or rules.loaded)
+        names = [*(() if alone else packages.DEFAULT_PACKAGES), *more_packages, *rules.packages]
+        self._packages = list(map(packages.shipped_package, dict.fromkeys(names)))
+        self._loaded = rules.loaded
         self._app = app
         self._guardrails = app.guardrails if app else ()
         self._choice = rules.engine
@@ -71,16 +74,23 @@ class RuleSet:
         self._registered: dict[Guardrail, list[Policy] | Problem] = {}
         rego, kyverno = rule_sources(rules.paths)
         self._customer_files = [*rego, *kyverno]
-        self._customer = self._compile(rego, kyverno)
+        self._customer: list[Policy] = [
+            *self._compile(rego, kyverno),
+            *(PackageLayer(one, app, self._engine, rules.engine) for one in rules.loaded),
+        ]
 
-    def digests(self) -> dict[str, str]:
-        """Of each shipped package, each of the app's policies and each of the customer's files."""
-        named = {f"package:{name}": self._package_files(name) for name in self._packages}
+    def digests(self, names: Mapping[str, str]) -> dict[str, str]:
+        """Of each package, each of the app's policies and each of the customer's files.
+
+        `names` has, by its text, what to call a file in place of its path.
+        """
+        named = {f"package:{one}": self._package_files(one) for one in self._packages}
         for guardrail in self._guardrails:
             if source := guardrail.content.source:
                 named.setdefault(f"app:{guardrail.name}", []).append(source)
-        named |= {source.name: [source] for source in self._customer_files}
-        return {name: _digest(sources) for name, sources in named.items()}
+        named |= {names.get(one.text, one.name): [one] for one in self._customer_files}
+        signed = {f"package:{one}": str(one.digest) for one in self._loaded}
+        return {name: _digest(sources) for name, sources in named.items()} | signed
 
     def compile_all(self) -> None:
         for facet in set(Facet) - {Facet.ROLE}:
@@ -90,7 +100,8 @@ class RuleSet:
 
     def judge(self, items: Sequence[Item], context: Data, scope: Scope | None = None) -> Judgement:
         """With no scope, the items are roles."""
-        return Judgement.of(self._layers(items, context, scope or Scope()))
+        whole = Judgement.of(self._layers(items, context, scope or Scope()))
+        return replace(whole, findings=_once(whole.findings)) if self._loaded else whole
 
     def reads_manifests(self, scope: Scope) -> bool:
         loaded = map(self._load, filter(scope.covers, self._guardrails))
@@ -145,22 +156,17 @@ class RuleSet:
     ) -> list[Policy]:
         return [*user_policies(rego, self._engine, name), *self._kyverno(kyverno)]
 
-    def _package_files(self, name: str) -> list[Source]:
+    def _package_files(self, package: packages.RulePackage) -> list[Source]:
         return [
             source
             for facet in Facet
-            for source in packages.rego_sources(name, facet)
-            + packages.kyverno_sources(name, facet, None)
+            for source in package.rego(facet) + package.kyverno(facet, None)
         ]
 
     def _shipped_policies(self, facet: Facet) -> list[Policy]:
         if facet not in self._shipped:
-            rego = [s for name in self._packages for s in packages.rego_sources(name, facet)]
-            kyverno = [
-                source
-                for name in self._packages
-                for source in packages.kyverno_sources(name, facet, self._app)
-            ]
+            rego = [s for one in self._packages for s in one.rego(facet)]
+            kyverno = [s for one in self._packages for s in one.kyverno(facet, self._app)]
             compiled = [shipped_policy(rego, self._engine)] if rego else []
             self._shipped[facet] = [*compiled, *self._kyverno(kyverno, shipped=True)]
         return self._shipped[facet]
@@ -171,6 +177,12 @@ class RuleSet:
         from policykit.checks.rules.kyverno import kyverno_policy
 
         return [kyverno_policy(sources, self._choice, shipped)]
+
+
+def _once(findings: Sequence[Finding]) -> list[Finding]:
+    """A signed copy of a shipped package repeats its findings. The last, which binds, stays."""
+    keys = ((f.rule, f.severity, f.verdict, f.subject, f.message, f.location) for f in findings)
+    return list(dict(zip(keys, findings, strict=True)).values())
 
 
 def _digest(sources: Iterable[Source]) -> str:
