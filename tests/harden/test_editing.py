@@ -100,6 +100,15 @@ def test_a_role_with_never_gets_more_of_it(tmp_path):
     assert Proved(tmp_path).answers == ("no", "no")
 
 
+@pytest.mark.parametrize(("on", "status"), [("compute", 0), ("containers", 1)])
+def test_a_portable_role_stays_portable_or_says_what_its_grant_needs(tmp_path, on, status):
+    write_app(tmp_path, maintenance=f'[[grants]]\non = "{on}"\naccess = ["update"]\n')
+    ran = run("harden", tmp_path, "--write")
+    role = policykit.load(tmp_path).roles[1]
+    assert (ran.status, role.cloud, bool(role.never)) == (status, None, status == 0)
+    assert ("narrow the grant" in ran.out) == (status == 1)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_keeps_its_encoding_and_line_ends(tmp_path, encoding):
     old = "# café\n" + role_toml("maintenance", READER)
