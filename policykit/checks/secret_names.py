@@ -17,23 +17,22 @@ def with_secret_names(policy: Source, app: App | None) -> Source:
     """The names replace the value of the policy's `customerSecrets` variable, if it has one."""
     if VARIABLE not in policy.text:
         return policy
-    (document,) = read_yaml(policy)
+    documents = [document.value for document in read_yaml(policy)]
     targets = [target for secret in app.secrets for target in secret.synced_to] if app else []
     pairs = sorted({(_pattern(target.namespace), _pattern(target.name)) for target in targets})
     variable = {"value": [{"namespace": namespace, "name": name} for namespace, name in pairs]}
-    spec = document.value["spec"]
-    rules = [
-        {
-            **rule,
-            "context": [
-                {**entry, "variable": variable} if entry["name"] == VARIABLE else entry
-                for entry in rule["context"]
-            ],
-        }
-        for rule in spec["rules"]
-    ]
-    filled = {**document.value, "spec": {**spec, "rules": rules}}
-    return Source(policy.name, yaml.dump(filled, Dumper=_Dumper, sort_keys=False))
+    filled = _filled(documents, variable)
+    return Source(policy.name, yaml.dump_all(filled, Dumper=_Dumper, sort_keys=False))
+
+
+def _filled(value: Any, variable: object) -> Any:
+    if isinstance(value, list):
+        return [_filled(item, variable) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get("name") == VARIABLE and "variable" in value:
+        return {**value, "variable": variable}
+    return {key: _filled(item, variable) for key, item in value.items()}
 
 
 def _pattern(name: str) -> str:

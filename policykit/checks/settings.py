@@ -43,6 +43,7 @@ KEYS = {
     "response": ("rule", "subject", "text"),
 }
 _VERSION = 1
+_LONGEST_STATEMENT = 400
 
 
 class Settings(Struct, frozen=True):
@@ -57,14 +58,14 @@ class Settings(Struct, frozen=True):
 
 
 def app_settings(app: App) -> Settings:
-    return _parse(app.settings, app.install) if app.settings else Settings()
+    return parse_settings(app.settings, app.install) if app.settings else Settings()
 
 
 def read_settings(path: Path, install: Install) -> Settings:
-    return _parse(read_source(path), install)
+    return parse_settings(read_source(path), install)
 
 
-def _parse(source: Source, install: Install) -> Settings:
+def parse_settings(source: Source, install: Install) -> Settings:
     problems: list[Problem] = []
     file = _strict(Table(read_toml(source), "file", problems))
     version = file.get("version")
@@ -107,18 +108,27 @@ def _vendor(table: Table) -> Vendor:
         help = "convert it, or embed the picture in an SVG file"
         table.reject("`logo` must name an `.svg` file", logo.span, help)
     said = table.table("statements", "statements")
-    statements = {topic: said.text(topic) for topic in Topic} if said and _strict(said) else {}
+
     return Vendor(
         name=table.text("name"),
         contact=table.text("contact"),
         release=table.text("release"),
         logo=logo,
-        statements={topic: text for topic, text in statements.items() if text},
+        statements=dict(_statements(_strict(said))) if said else {},
         responses=tuple(
             Response(*(response.text(key, required=True) for key in KEYS["response"]))
             for response in map(_strict, table.tables("responses", "response"))
         ),
     )
+
+
+def _statements(table: Table) -> Iterator[tuple[Topic, str]]:
+    """They stand among the computed answers, which a long one would push off the first page."""
+    for topic in Topic:
+        if said := table.string(topic):
+            if len(said.value) > _LONGEST_STATEMENT:
+                table.reject(f"a statement has at most {_LONGEST_STATEMENT} characters", said.span)
+            yield topic, said.value
 
 
 def _waiver(table: Table) -> Waiver | None:

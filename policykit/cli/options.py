@@ -74,17 +74,36 @@ def add_rules(parser: argparse.ArgumentParser) -> None:
 def add_own_rules(group: argparse._ActionsContainer) -> None:
     help = "a Rego or Kyverno file, or a directory of them; no vendor waiver applies"
     group.add_argument("--rules", metavar="PATH", action="append", default=[], type=Path, help=help)
-    help = "a shipped package, such as security-advanced"
+    help = "a shipped package, such as security-advanced, or one in the lock file"
     group.add_argument("--package", metavar="NAME", action="append", default=[], help=help)
+    add_trust(group)
+
+
+def add_trust(group: argparse._ActionsContainer) -> None:
+    help = (
+        "a public key whose packages may load, or a directory of them (default: $POLICYKIT_TRUST)"
+    )
+    group.add_argument("--trust", metavar="FILE", action="append", default=[], help=help)
+    help = "the packages' lock file (default: policykit.lock)"
+    group.add_argument("--lock", metavar="FILE", type=Path, help=help)
 
 
 def rules(arguments: argparse.Namespace) -> policykit.Rules:
-    return policykit.Rules(
+    named = policykit.Rules(
         paths=arguments.rules,
         packages=arguments.package,
         engine=Engine(arguments.engine),
         opa_url=arguments.opa_url,
     )
+    return locked(named, arguments)
+
+
+def locked(named: policykit.Rules, arguments: argparse.Namespace) -> policykit.Rules:
+    if not (named.packages or arguments.lock):
+        return named
+    from policykit.packages.locking import with_locked
+
+    return with_locked(named, arguments.lock, arguments.trust)
 
 
 def add_promises(parser: argparse.ArgumentParser) -> None:

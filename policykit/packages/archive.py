@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from policykit.core.errors import error
 from policykit.core.files import MAX_CONFIG_BYTES, MEGABYTE
 
+SUFFIX = ".tar.gz"
 MAX_BYTES = 32 * MEGABYTE
 """Packed or unpacked."""
 MAX_FILES = 2000

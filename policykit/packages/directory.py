@@ -7,14 +7,33 @@ from pathlib import Path
 from policykit.checks.packages import package_names, shipped_directories
 from policykit.core.errors import PolicykitError, did_you_mean, error
 from policykit.core.files import MAX_CONFIG_BYTES
-from policykit.packages.archive import MAX_FILES, read_archive, require_plain_names, require_size
+from policykit.packages.archive import (
+    MAX_FILES,
+    SUFFIX,
+    read_archive,
+    require_plain_names,
+    require_size,
+)
+from policykit.packages.locking import DEFAULT_LOCK
 from policykit.packages.model import MANIFEST, Package
+from policykit.packages.stored import FORMAT
 
 _KEPT = (".terraform.lock.hcl",)
-_LEFT_OUT = (".tar.gz", "policykit.lock")
+_LEFT_OUT = (SUFFIX, DEFAULT_LOCK)
 
 
 def read_package(where: str | os.PathLike[str]) -> Package:
+    return Package.of(read_files(where))
+
+
+def starter_files(name: str) -> dict[str, bytes]:
+    root = Path(__file__).with_name("starter")
+    manifest = f'format = {FORMAT}\nname = "{name}"\nversion = "0.1.0"\ndescription = ""\n'
+    files = {path.relative_to(root).as_posix(): path.read_bytes() for path in _files(root)}
+    return {MANIFEST: manifest.encode(), **files}
+
+
+def read_files(where: str | os.PathLike[str]) -> dict[str, bytes]:
     """Hidden files, archives and the lock file are no part of it."""
     files: dict[str, bytes] = {}
     size = 0
@@ -26,7 +45,7 @@ def read_package(where: str | os.PathLike[str]) -> Package:
             if len(files) > MAX_FILES:
                 raise error(f"{where} has more than {MAX_FILES} files")
     require_plain_names(files, str(where))
-    return Package.of(files)
+    return files
 
 
 def _roots(path: Path) -> tuple[Path, ...]:

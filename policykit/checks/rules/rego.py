@@ -18,7 +18,7 @@ from policykit.engines.rego import UNDEFINED, Dependence, Program, Unknown
 from policykit.jobs.model import Facet, Item
 
 _KEY = re.compile(r"""\.(\w+)|["`](\w+)(?=["`])""")
-_NO_CODE = re.compile(r'"(?:[^"\\\n]|\\.)*"|`[^`]*`|#.*')
+NO_CODE = re.compile(r'"(?:[^"\\\n]|\\.)*"|`[^`]*`|#.*')
 # `input` passed on or indexed by a variable. `walk` and `count` expect only the format's keys.
 _ANY_KEY = re.compile(
     r"(?<![\w.])(?<!walk\()(?<!count\()(?<!with )input\b(?!\.\w|\[\s*\"\"|,\s*\[?\s*\"\")"
@@ -63,7 +63,7 @@ class RegoPolicy(Struct, frozen=True, dict=True):
         """Conftest's rules are written for the bare document, and get only what they name."""
         if any(query.form in (Form.CONFTEST, Form.SHIPPED) for query in self.queries):
             return False
-        return _ANY_KEY.search(_NO_CODE.sub('""', self._text)) is not None
+        return _ANY_KEY.search(NO_CODE.sub('""', self._text)) is not None
 
     def _is_about(self, facet: Facet) -> bool:
         """Keeps a rule on plans away from an app's roles, where each of its `not`s would hold."""

@@ -16,7 +16,7 @@ from policykit.core.errors import PolicykitError, error
 from policykit.core.source import Source, Span
 from policykit.engines import rego
 
-_SUITE_NAMES = ("kyverno-test.yaml", "kyverno-test.yml")
+SUITE_NAMES = ("kyverno-test.yaml", "kyverno-test.yml")
 
 
 class Grade(StrEnum):
@@ -41,7 +41,7 @@ def run_all(paths: Sequence[Path], engine: Engine = Engine.AUTO) -> list[RuleTes
         if not path.exists():
             raise error(f"{path} does not exist")
     files = {path: sorted(path.rglob("*")) if path.is_dir() else [path] for path in paths}
-    named = (file for found in files.values() for file in found if file.name in _SUITE_NAMES)
+    named = (file for found in files.values() for file in found if file.name in SUITE_NAMES)
     suites = list({file.resolve(): file for file in named}.values())
     has_rego = any(file.suffix == ".rego" for found in files.values() for file in found)
     tests = [*_rego(paths, suites, engine)] if has_rego else []

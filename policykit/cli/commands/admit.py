@@ -40,8 +40,8 @@ from policykit.output.listing import Listing, Section
 
 _STDIN = "<stdin>"
 _HOOKS_OWN = (
-    "app rules package opa_url date checkov preflight enable disable approval approval_key "
-    "cloud region input scp log keep_output"
+    "app rules package trust lock opa_url date checkov preflight enable disable approval "
+    "approval_key cloud region input scp log keep_output"
 )
 _NEEDS = {"token_file": "server", "ca_file": "server", "keep_output": "log"}
 

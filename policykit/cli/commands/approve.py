@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         approver=arguments.approver,
         conditions=arguments.condition,
         expires=arguments.expires,
-        rules=Rules(paths=arguments.rules, packages=arguments.package),
+        rules=options.locked(Rules(paths=arguments.rules, packages=arguments.package), arguments),
         engine=Engine(arguments.engine),
         promises=arguments.promises,
         allow_unconfirmed=arguments.allow_unconfirmed,

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from policykit.checks.packages import require_packages
+from policykit.checks.packages import RulePackage, require_packages
 from policykit.checks.rules.files import rule_sources
 from policykit.checks.rules.selection import Rules
 from policykit.core.files import read_source
@@ -27,6 +27,8 @@ class Additions(Struct, frozen=True, kw_only=True):
     promises: Mapping[str, str] = field(default_factory=dict)
     """Text by a name under `promises/`."""
     packages: tuple[str, ...] = ()
+    loaded: tuple[RulePackage, ...] = ()
+    """The rules of signed packages. Only the signature of what holds this vouches for them."""
 
     @classmethod
     def read(cls, rules: Rules, promises: Sequence[str | os.PathLike[str]]) -> "Additions":
@@ -36,6 +38,7 @@ class Additions(Struct, frozen=True, kw_only=True):
             rules=by_base_name("rules", [*rego, *kyverno]),
             promises=by_base_name("promises", [read_source(Path(path)) for path in promises]),
             packages=tuple(dict.fromkeys(rules.packages)),
+            loaded=tuple(rules.loaded),
         )
 
     @property
@@ -52,16 +55,22 @@ class Additions(Struct, frozen=True, kw_only=True):
             rules=self.rules or reported.rules,
             promises=by_base_name("promises", promises),
             packages=tuple(dict.fromkeys([*self.packages, *reported.packages])),
+            loaded=_joined(self.loaded, reported.loaded),
         )
 
     def added_to(self, given: Rules, cleanup: ExitStack) -> Rules:
         """The rule files are on disk until `cleanup` closes. See `without_scratch`."""
+        given = replace(given, loaded=_joined(given.loaded, self.loaded))
         if not self.rules:
             return given
         directory = cleanup.enter_context(unpacked(self.rules))
         known = {source.text for kind in rule_sources(given.paths) for source in kind}
         paths = [directory / name for name, text in sorted(self.rules.items()) if text not in known]
         return replace(given, paths=[*given.paths, *paths])
+
+
+def _joined(first: Sequence[RulePackage], more: Sequence[RulePackage]) -> tuple[RulePackage, ...]:
+    return (*first, *(package for package in more if package not in first))
 
 
 def by_base_name(folder: str, sources: Iterable[Source]) -> dict[str, str]:

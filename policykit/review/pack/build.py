@@ -43,7 +43,8 @@ def build(inputs: Inputs, app: App, engine: Rules) -> Built:
     """`app` is `inputs.app`, loaded. Of `engine`, only the choice of engine counts."""
     additions = inputs.additions
     with ExitStack() as cleanup:
-        rules = additions.added_to(replace(engine, paths=(), packages=additions.packages), cleanup)
+        bare = replace(engine, paths=(), packages=additions.packages, loaded=())
+        rules = additions.added_to(bare, cleanup)
         terms = Terms(
             rules=rules,
             promises=additions.promise_sources,
@@ -99,6 +100,6 @@ def _circumstances(inputs: Inputs, since: Since | None) -> Circumstances:
         pdf=inputs.pdf,
         since=since,
         activity=_activity(inputs.activity) if inputs.activity else None,
-        customer_rules=(*rules, *inputs.additions.packages),
+        customer_rules=(*rules, *inputs.additions.packages, *map(str, inputs.additions.loaded)),
         customer_promises=promises,
     )

@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: owned
+  labels: {owner: payments}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: orphan
