@@ -88,8 +88,10 @@ def test_a_reload_that_breaks_a_policy_of_the_app_is_refused(tmp_path):
     app = shutil.copytree(FIXTURES / "apps" / "ledger", tmp_path / "app")
     with running(tmp_path, "--app", app, "--install-id=acme") as hook:
         before = hook.admit(job())
-        next(app.rglob("keep*.rego")).write_text("package nuon\ndeny contains")
+        (policy := app / "policies" / "keep_records.rego").write_text("package nuon\ndeny contains")
         assert "`keep-records` cannot run" in hook.post("/v1/reload").json["detail"]
+        policy.unlink()
+        assert "`keep-records` does not exist" in hook.post("/v1/reload").json["detail"]
         assert hook.admit(job())["rules"] == before["rules"]
         assert before["job"]["install"] == "acme"
         assert hook.post("/v1/admit", job(install="other")).status == 400

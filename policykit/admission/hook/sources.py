@@ -91,6 +91,9 @@ def edition_of(gate: Gate, faults: tuple[str, ...] = ()) -> Edition:
 
 
 def _faults(app: App, rules: Rules) -> Iterator[str]:
+    for guardrail in app.guardrails:
+        if guardrail.content.source is None:
+            yield f"the file of the app's policy `{guardrail.name}` {guardrail.content.unread}"
     with ExitStack() as cleanup:
         broken = RuleSet(replace(rules, paths=()), app, (), cleanup).broken_guardrails()
         yield from (f.message for f in (*app.findings, *broken) if f.severity is Severity.ERROR)

@@ -16,6 +16,7 @@ from policykit.store import StoreError
 T = TypeVar("T")
 
 _DEADLINE_SECONDS = 6
+_GATHER_SECONDS = 0.002
 _PROBE_BYTES = 64 * 1024
 _LOGGER = logging.getLogger(__name__)
 
@@ -54,13 +55,17 @@ class Threads:
 
 
 class Recorder:
-    """Decisions that arrive during one commit share the next."""
+    """Decisions that arrive during one commit share the next.
+
+    A commit costs as much as ten records, so when jobs come together it waits a moment for more.
+    """
 
     def __init__(self, log: Log) -> None:
         self._log = log
         self._thread = Threads(1)
         self._pending: list[tuple[Entry, asyncio.Future[Stored]]] = []
         self._writing: asyncio.Task[None] | None = None
+        self._crowded = False
         self.writable = True
         """As far as the last attempt showed."""
 
@@ -80,7 +85,10 @@ class Recorder:
 
     async def _write(self) -> None:
         while self._pending:
+            if self._crowded:
+                await asyncio.sleep(_GATHER_SECONDS)
             batch, self._pending = self._pending, []
+            self._crowded = len(batch) > 1
             try:
                 results = await self._attempt(partial(self._log.append, [e for e, _ in batch]))
             except Exception as cause:  # noqa: BLE001 (it is raised to whoever waits)
