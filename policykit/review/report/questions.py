@@ -87,7 +87,8 @@ def _proved(subject: Subject, names: tuple[Name, ...], more: str = "") -> Answer
     verdict = phases[Phase.ORDINARY_DAY]
     if found.held:
         first = found.witness[0]
-        how = f"On an ordinary day, {deed(first)}"
+        start = "as a first step, " * (found.answer is Route.INDIRECT)
+        how = f"On an ordinary day, {start}{deed(first)}"
         where = place(first.sources[0].span, verdict.link) if first.sources else None
         return Answer(verdict, text(how, where and " (", where, where and ")", ".", more), phases)
     if found.answer is Route.UNDECIDED:
@@ -146,7 +147,7 @@ def _roles(subject: Subject) -> Answer:
         phases[phase] = Verdict(count, Tone.PLAIN, adds and f"adds {adds}", "#roles")
     stops, unused = needing_provision(subject.app, 0), unused_roles(subject.app)
     detail = text(
-        f"On every day: {listed(subject.day.roles) or 'none'}.",
+        f"Staying on: {listed(subject.day.roles) or 'none'}.",
         f" Switching provision off stops {joined(stops)}." if stops else None,
         f" Nothing uses {listed(unused)}." if unused else None,
     )
@@ -254,6 +255,7 @@ def _guardrails(subject: Subject) -> Answer:
     detail = text(
         f"The app's own policies: {blocking} can block, {effects[Effect.WARNS]} can only warn.",
         f" {unknown} could not be read or run." if unknown else None,
+        f" Not run by the hook: {effects[Effect.IDLE]}." if effects[Effect.IDLE] else None,
         " None covers actions.",
         f" Components without one: {len(bare)}." if bare else None,
         hook,

@@ -1,14 +1,17 @@
+import json
 from datetime import date
 
 import pytest
 
 import policykit
+from policykit.checks.settings import KEYS
 from policykit.core.errors import PolicykitError
 from policykit.log.activity import activity
 from policykit.review.diff.compare import compare_apps
 from policykit.review.report.circumstances import Since
 from tests.support.apps import action_toml, role_toml
 from tests.support.logs import alter, one_of_each, opened
+from tests.support.outside import ROOT
 from tests.support.reports import Written, words
 from tests.support.sample import allow, deny, policy, sample_app
 
@@ -91,7 +94,7 @@ def test_guardrails_show_which_block_and_what_none_covers(tmp_path):
     report = Written(sample_app(tmp_path, files=files | {"policies.toml": registered}))
     effects = [row[2] for row in report.rows("The app's policies")]
     assert effects == ["Blocks", "Only warns", "Undecided", "Blocks", "Only warns"]
-    assert "The components b." in words(report.sections["guardrails"])
+    assert "Components: b." in words(report.sections["guardrails"])
     assert "binds only a runner that asks it" in report.page.text
 
 
@@ -154,6 +157,7 @@ expires = 2031-01-01
     ("settings", "logo", "cause"),
     [
         ('statements.secret = "x"', None, "did you mean `secrets`"),
+        (f'statements.data = "{"a" * 401}"', None, "at most 400 characters"),
         ('responses = [{ rule = "a", subject = "b" }]', None, "has no `text`"),
         ('logo = "logo.png"', None, "must name an `.svg` file"),
         ('logo = "logo.svg"', None, "cannot read the logo"),
@@ -162,7 +166,7 @@ expires = 2031-01-01
         ('logo = "logo.svg"', "<html/>", "is not SVG"),
         ('logo = "logo.svg"', " " * 300_000, "over the limit"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_vendor_table_is_refused_at_its_line(tmp_path, settings, logo, cause):
     (tmp_path / "outside.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
@@ -208,3 +212,11 @@ def test_the_log_shows_what_ran_and_whether_it_can_be_trusted(tmp_path):
     assert "damaged" not in report.page.text
     damaged = Written(app, activity=activity(location))
     assert words(damaged.sections["summary"]).startswith("The log is damaged")
+
+
+def test_the_schema_has_the_vendors_keys():
+    schema = json.loads((ROOT / "policykit/output/schemas/settings.json").read_text())
+    keys = schema["properties"]["vendor"]["properties"]
+    assert tuple(keys) == KEYS["vendor"]
+    assert tuple(keys["statements"]["properties"]) == KEYS["statements"]
+    assert tuple(keys["responses"]["items"]["properties"]) == KEYS["response"]

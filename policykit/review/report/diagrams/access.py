@@ -56,9 +56,11 @@ def _path(start: str, capabilities: Capabilities) -> Path | None:
     first = found.witness[0]
     source = first.sources[0].span if first.sources else None
     if admin.answer is Route.DIRECT:
-        return Path(start, _ADMINISTRATOR, Tone.BAD, proof, "It is one.", "is one", source=source)
+        return Path(
+            start, _ADMINISTRATOR, Tone.BAD, proof, "It needs no step.", "is already", source=source
+        )
     how = sentence(deed(first))
-    if admin.held and admin.witness[:1] != found.witness[:1]:
+    if admin.held and admin.witness[0].action != first.action:
         how += f" Its way to administrator starts with `{admin.witness[0].action}`."
     taken = (step.role for step in found.witness if step.role and step.role != first.role)
     via = next((f"as {printable(role)}" for role in taken), "")

@@ -14,8 +14,9 @@ _FONTS = "DejaVu Sans Mono, Menlo, Consolas, monospace"
 
 
 def shortened(name: str, most: int) -> str:
-    """Keeps the end, where names differ."""
-    return name if len(name) <= most else f"…{name[1 - most :]}"
+    """Keeps the end, where names differ, from a `/` if it has one."""
+    end = name[1 - most :]
+    return name if len(name) <= most else f"…{end[max(end.find('/'), 0) :]}"
 
 
 class Drawing:

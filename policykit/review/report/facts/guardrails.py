@@ -18,6 +18,8 @@ class Effect(StrEnum):
     BLOCKS = "Blocks"
     MIXED = "Blocks or warns"
     WARNS = "Only warns"
+    IDLE = "Not run by the hook"
+    """Such as a Kyverno policy that only changes objects."""
     UNKNOWN = "Undecided"
 
 
@@ -31,7 +33,7 @@ def effect(guardrail: Guardrail, findings: tuple[Finding, ...]) -> Effect:
     except PolicykitError:
         return Effect.UNKNOWN
     if len(blocking) != 1:
-        return Effect.MIXED if blocking else Effect.UNKNOWN
+        return Effect.MIXED if blocking else Effect.IDLE
     return Effect.BLOCKS if True in blocking else Effect.WARNS
 
 

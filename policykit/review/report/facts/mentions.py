@@ -39,12 +39,12 @@ def senders(app: App) -> Iterator[tuple[Component, str]]:
 
 
 def _search(app: App, pattern: re.Pattern[str]) -> Iterator[Span]:
-    """The pattern's first group, wherever it is not in a comment."""
+    """The pattern's first group, wherever it is not in a comment or a description."""
     for source in _deployed(app):
         for match in pattern.finditer(source.text):
             span = source.span(*match.span(1))
             before = source.text[max(source.offset(span.line), span.start - 200) : span.start]
-            if not re.search(r"(^|\s)(#|//)\s", before):
+            if not re.search(r"(^|\s)(#|//)\s|^\s*description\s*[=:]", before):
                 yield span
 
 

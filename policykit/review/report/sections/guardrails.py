@@ -24,6 +24,7 @@ _TONES = {
     Effect.BLOCKS: Tone.GOOD,
     Effect.MIXED: Tone.LIMITED,
     Effect.WARNS: Tone.CAUTION,
+    Effect.IDLE: Tone.PLAIN,
     Effect.UNKNOWN: Tone.UNDECIDED,
 }
 _ALL = 1000
@@ -81,7 +82,7 @@ def _gaps(subject: Subject) -> Iterator[str]:
     if not any(guardrail.type == "sandbox" for guardrail in app.guardrails):
         yield "The sandbox."
     if bare := uncovered(app):
-        yield f"The components {listed((component.name for component in bare), _ALL)}."
+        yield f"Components: {listed((component.name for component in bare), _ALL)}."
     if app.unregistered_rules:
         names = listed(source.name for source in app.unregistered_rules)
         yield f"Whatever {names} is meant for: no policy names it, so it never runs."

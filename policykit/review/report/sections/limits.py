@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from policykit._version import __version__
 from policykit.core import findings
 from policykit.core.capabilities import Route
+from policykit.output.style import printable
 from policykit.review.report.answers import Exhibit, ability
-from policykit.review.report.model import Body, Form, Group, Heading, Row, Table
+from policykit.review.report.model import Body, Form, Group, Heading, Listing, Row, Table
 from policykit.review.report.subject import Subject
 from policykit.review.report.writing import (
     Content,
@@ -51,12 +52,10 @@ def limits(subject: Subject) -> Body:
         Heading("Undecided results", "undecided"),
         bullets(_undecided(subject)) or "No proof or rule was left undecided.",
         Heading("Check it yourself", "reproduce"),
-        paragraph(
-            "In the directory that holds this report, ",
-            code(subject.given.command),
-            " recomputes every answer. `policykit can APP ACTION` answers questions of your own. "
-            "Neither needs an account or a network.",
-        ),
+        "In the directory that holds this report, this recomputes every answer:",
+        Listing((printable(subject.given.command),)),
+        "`policykit can . ACTION` answers questions of your own. Neither needs an account or a "
+        "network.",
         table("Versions", {"Tool or data": 60, "Version": 40}, (row(*v) for v in versions.items())),
         Heading("Sign-off", "sign-off"),
         paragraph(

@@ -130,7 +130,7 @@ def _counts(tasks: list[Task]) -> str:
         "With a script that could not be read": sum(task.unread for task in tasks),
     }
     some = "".join(f" {words}: {number}." for words, number in counts.items() if number)
-    return f"{counted(len(tasks), 'action')}, counting runbook steps that have a command.{some}"
+    return f"Actions, and runbook steps with a command of their own: {len(tasks)}.{some}"
 
 
 def _task(task: Task) -> Row:

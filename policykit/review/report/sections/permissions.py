@@ -18,6 +18,7 @@ from policykit.review.report.writing import (
     paragraph,
     place,
     row,
+    sentence,
     statement,
     strong,
     wording,
@@ -58,10 +59,11 @@ def _groups(proved: ProvedRole, rows: Sequence[Permission]) -> Iterator[Group]:
 
 
 def _administrator(proved: ProvedRole, rows: Sequence[Permission]) -> Group:
-    witness = proved.capabilities[CapabilityName.ADMIN].witness
+    admin = proved.capabilities[CapabilityName.ADMIN]
     said = cell(
         paragraph(code(proved.id), " is an administrator: it can do anything."),
-        aside(*(place(label.span) for step in witness[:1] for label in step.sources[:1])),
+        sentence(admin.reason),
+        aside(*(place(label.span) for step in admin.witness[:1] for label in step.sources[:1])),
         span=len(_COLUMNS),
     )
     reasons = dict.fromkeys(permission.reason for permission in rows if permission.reason)

@@ -101,7 +101,7 @@ def _decisions(subject: Subject) -> Iterator[Content]:
         words = f" whether the vendor can {joined(unsure[:3])}: that is undecided."
         yield _decision("Find out", words, "undecided")
     if any(role.kind is RoleKind.PROVISION and role.enabled for role in subject.app.roles):
-        words = " after the install. Until you do, the Install column is the one that applies."
+        words = " after the install. Until then the Install column applies, and what it did stays."
         yield _decision("Switch provision off", words, "without-provision")
     if subject.break_glass:
         words = f" {listed(proved.id for proved in subject.break_glass)}, and who switches it off."

@@ -134,7 +134,8 @@
       }
     })
   } else if it.block == "table" {
-    tabulate(it, body)
+    let short = it.look == "answers" and it.columns.len() == 2
+    if short { block(breakable: false, tabulate(it, body)) } else { tabulate(it, body) }
   } else {
     panic("no layout for " + it.block)
   }
