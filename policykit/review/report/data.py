@@ -8,6 +8,7 @@ from policykit._version import __version__
 from policykit.checks.result import CheckResult
 from policykit.core.published import Data
 from policykit.output.check_data import check_data
+from policykit.output.json_text import json_text
 from policykit.review.diff.render import diff_data
 from policykit.review.report.circumstances import Since
 from policykit.review.report.model import Document, Verdict
@@ -17,7 +18,14 @@ from policykit.review.report.table import table_data
 from policykit.review.report.writing import plain, wording
 
 
-def report_data(subject: Subject, asked: Sequence[Question], content: Document) -> Data:
+def report_json(subject: Subject, asked: Sequence[Question], content: Document) -> str:
+    """The content nests too deep for the standard library to indent it quickly."""
+    indented = msgspec.json.format(msgspec.json.encode({"document": content}), indent=2).decode()
+    facts = json_text(_facts(subject, asked))
+    return facts.removesuffix("\n}\n") + "," + indented.removeprefix("{") + "\n"
+
+
+def _facts(subject: Subject, asked: Sequence[Question]) -> Data:
     stack, given, vendor = subject.stack, subject.given, subject.vendor
     data = check_data(CheckResult((subject.result,)))
     # The pack goes to a customer, and is the same wherever the vendor keeps the app.
@@ -36,7 +44,6 @@ def report_data(subject: Subject, asked: Sequence[Question], content: Document) 
             "notes": list(stack.notes),
             "roles_only": given.roles_only,
         },
-        "document": msgspec.to_builtins(content),
     }
 
 

@@ -9,10 +9,9 @@ from msgspec.structs import replace
 from policykit.checks.result import AppResult
 from policykit.clouds.interface import Stack
 from policykit.core.capabilities import Capability, Route
-from policykit.output.json_text import json_text
 from policykit.review.report.circumstances import Circumstances
 from policykit.review.report.content import document
-from policykit.review.report.data import report_data
+from policykit.review.report.data import report_json
 from policykit.review.report.logo import logo
 from policykit.review.report.page import report_html
 from policykit.review.report.pdf import report_pdf
@@ -34,7 +33,7 @@ def documents(result: AppResult, stack: Stack, given: Circumstances) -> dict[str
     content, picture = document(subject, asked), logo(subject.app, subject.vendor)
     return {
         "report.html": report_html(content, picture).encode(),
-        "report.json": json_text(report_data(subject, asked, content)).encode(),
+        "report.json": report_json(subject, asked, content).encode(),
         "permissions.csv": table_csv(subject.permissions).encode(),
         **({"report.pdf": report_pdf(content, picture, given.date)} if given.pdf else {}),
     }
