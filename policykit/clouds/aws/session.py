@@ -11,7 +11,12 @@ _AMBIENT = ("env", "container-role", "iam-role")
 _ATTEMPTS = 8
 
 
-def client(service: str, credentials: Mapping[str, str] | None, region: str | None = None) -> Any:
+def client(
+    service: str,
+    credentials: Mapping[str, str] | None,
+    region: str | None = None,
+    endpoint: str | None = None,
+) -> Any:
     """`credentials` has AWS's own environment variables. None leaves the choice to boto3."""
     with needing("aws", "calling AWS"):
         import boto3
@@ -20,7 +25,8 @@ def client(service: str, credentials: Mapping[str, str] | None, region: str | No
 
     config = Config(retries={"mode": "standard", "total_max_attempts": _ATTEMPTS})
     if credentials is None:
-        return boto3.Session(region_name=region).client(service, config=config)  # type: ignore[call-overload]
+        session = boto3.Session(region_name=region)
+        return session.client(service, endpoint_url=endpoint, config=config)  # type: ignore[call-overload]
     own = Session()
     for variable, setting in _FILES.items():
         if variable in credentials:
@@ -36,6 +42,5 @@ def client(service: str, credentials: Mapping[str, str] | None, region: str | No
         help = "set `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, or `AWS_PROFILE`"
         raise error("the install's credentials have nothing for AWS", help=help)
     region = region or credentials.get("AWS_REGION")
-    return own.create_client(
-        service, region, endpoint_url=credentials.get("AWS_ENDPOINT_URL"), config=config
-    )
+    endpoint = endpoint or credentials.get("AWS_ENDPOINT_URL")
+    return own.create_client(service, region, endpoint_url=endpoint, config=config)

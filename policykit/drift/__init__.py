@@ -1,0 +1,1 @@
+"""Proves an install's live roles against the compiled ones."""
