@@ -21,20 +21,11 @@ from policykit.packages.building import Build, build
 from policykit.packages.bundle import open_archive, peek
 from policykit.packages.directory import read_files, starter_files
 from policykit.packages.lock import Lock, open_as
-from policykit.packages.locking import DEFAULT_LOCK, with_locked
+from policykit.packages.locking import DEFAULT_LOCK
 from policykit.packages.model import Package, version_order
 from policykit.packages.registry import Registry, open_registry
 from policykit.packages.scans import Decide
 from policykit.packages.trust import trusted_keys
-
-__all__ = [
-    "build_package",
-    "init_package",
-    "pull_packages",
-    "push_package",
-    "verify_package",
-    "with_locked",
-]
 
 
 def init_package(directory: StrPath = ".", name: str | None = None) -> tuple[Path, ...]:
@@ -119,6 +110,16 @@ def verify_package(
 ) -> Package:
     """Raises `PolicykitError` unless a trusted key signed all that the archive holds."""
     return open_archive(_archive(archive), trusted_keys(trust), digest, str(archive))
+
+
+def locked_packages(
+    *names: str, trust: Sequence[StrPath] = (), lock: StrPath = DEFAULT_LOCK
+) -> list[Package]:
+    """These of the lock file's packages, or all. Give the `rules` of each to `Rules.loaded`."""
+    locked, keys = Lock(Path(lock)), trusted_keys(trust)
+    if not (names or locked.entries):
+        raise error(f"{lock} lists no package")
+    return [locked.load(name, keys) for name in names or locked.entries]
 
 
 def published_versions(name: str, registry: StrPath | None = None) -> list[str]:

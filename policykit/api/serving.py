@@ -15,6 +15,7 @@ from policykit.app.install import Install
 from policykit.checks.rules.selection import Rules
 from policykit.core.errors import error
 from policykit.log import Log
+from policykit.packages.locking import DEFAULT_LOCK, with_locked
 from policykit.store import Access, Database
 
 
@@ -31,16 +32,19 @@ def rule_files(
     today: date | None = None,
     checkov: bool = False,
     preflight: bool = False,
+    lock: Path | None = None,
+    trust: Sequence[StrPath] = (),
     log: StrPath,
 ) -> Files:
     """What `admit` takes, in a form that can be read again whenever a file changes."""
     if approval_keys and not approval:
         raise error("`--approval-key` checks an approval", help="add `--approval FILE`")
     paths = [app, *rules.paths, *scps, approval, *approval_keys]
+    paths += [lock or DEFAULT_LOCK, *trust] if rules.packages else []
     return Files(
         app=partial(load, app, install=install, cloud=cloud, scps=scps) if app else None,
         approval=partial(load_approval, approval, *approval_keys) if approval else None,
-        rules=rules,
+        rules=partial(with_locked, rules, lock, trust),
         toggles=toggles,
         today=today,
         checkov=checkov,

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from policykit.app.model import App
 from policykit.checks.cluster_policies import cluster_policies
-from policykit.checks.packages import DEFAULT_PACKAGES
+from policykit.checks.packages import DEFAULT_PACKAGES, RulePackage
 from policykit.checks.settings import app_settings
 from policykit.clouds.interface import Stack, StackOptions
 from policykit.clouds.native import emit_nuon, native, never_conflicts
@@ -17,7 +17,11 @@ from policykit.core.markup import markdown
 
 
 def compile_checked(
-    app: App, options: StackOptions, packages: Sequence[str], as_nuon: bool = False
+    app: App,
+    options: StackOptions,
+    packages: Sequence[str],
+    as_nuon: bool = False,
+    loaded: Sequence[RulePackage] = (),
 ) -> tuple[Stack | None, tuple[Finding, ...]]:
     """No files if a `never` does not hold. The findings say why, or where a cloud falls short."""
     own = native(app)
@@ -36,7 +40,7 @@ def compile_checked(
     files = {
         **stack.files,
         guide: stack.files[guide] + _caveats(findings),
-        **cluster_policies(app, list(names)),
+        **cluster_policies(app, list(names), loaded),
     }
     return replace(stack, files=files), findings
 

@@ -89,13 +89,16 @@ def add_trust(group: argparse._ActionsContainer) -> None:
 
 
 def rules(arguments: argparse.Namespace) -> policykit.Rules:
-    named = policykit.Rules(
+    return locked(named_rules(arguments), arguments)
+
+
+def named_rules(arguments: argparse.Namespace) -> policykit.Rules:
+    return policykit.Rules(
         paths=arguments.rules,
         packages=arguments.package,
         engine=Engine(arguments.engine),
         opa_url=arguments.opa_url,
     )
-    return locked(named, arguments)
 
 
 def locked(named: policykit.Rules, arguments: argparse.Namespace) -> policykit.Rules:

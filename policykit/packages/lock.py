@@ -8,7 +8,7 @@ import msgspec
 import tomlkit
 from msgspec import Meta, Struct
 
-from policykit.core.errors import error
+from policykit.core.errors import did_you_mean, error
 from policykit.core.files import read_source, write_files
 from policykit.core.signing import PublicKey
 from policykit.packages.archive import SUFFIX, read_archive
@@ -42,7 +42,10 @@ class Lock:
         self.entries = {entry.name: entry for entry in listed}
 
     def load(self, name: str, trusted: Sequence[PublicKey]) -> Package:
-        entry = self.entries[name]
+        if (entry := self.entries.get(name)) is None:
+            raise error(
+                f"{self.path} does not list `{name}`", help=did_you_mean(name, self.entries)
+            )
         if not (file := self.path.parent / _kept(entry)).exists():
             raise error(f"`{entry}` is locked, but not here", help="run `policykit package pull`")
         return open_as(entry.name, entry.version, read_archive(file), trusted, entry.digest)

@@ -116,6 +116,8 @@ class Oci:
             "basic" if is_basic else "token", client.session, client.prefix == "http"
         )
         client.auth.load_configs(repository)
+        if is_basic and not hasattr(client.auth, "_basic_auth"):  # oras would crash.
+            raise ValueError("it asks for a password")
 
     def _published(self, repository: Container, version: str) -> str | None:
         url = self._address(repository.manifest_url(version))

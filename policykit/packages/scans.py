@@ -86,7 +86,8 @@ def _checked(program: str, package: Package, piece: Infrastructure) -> list[Find
         try:
             failures = CHECKOV.check(program, Path(scratch, f"main{_SUFFIXES[piece.tool]}"))
         except (NoVerdictError, ValueError, LookupError) as cause:
-            return [not_run(piece.path, f"Checkov gave no verdict on `{piece.path}`: {cause}")]
+            message = f"Checkov gave no verdict on `{piece.path}`: {cause}"
+            return [not_run(piece.path, message, "it may have no check for any of these resources")]
     help = "fix it, or give the resource a comment `checkov:skip=ID: reason`"
     findings = []
     for failure in failures:

@@ -41,7 +41,7 @@ class OneGate(Struct, frozen=True):
 class Files(Struct, frozen=True, kw_only=True):
     app: Callable[[], App] | None
     approval: Callable[[], Approval] | None
-    rules: Rules
+    rules: Callable[[], Rules]
     toggles: Mapping[str, bool]
     today: date | None
     checkov: bool
@@ -56,9 +56,10 @@ class Files(Struct, frozen=True, kw_only=True):
     def load(self, cleanup: ExitStack) -> OneGate:
         app = self.app() if self.app else None
         approval = self.approval() if self.approval else None
+        rules = self.rules()
         gate = Gate(
             app,
-            self.rules,
+            rules,
             cleanup,
             checkov=self.checkov,
             approval=approval,
@@ -66,7 +67,7 @@ class Files(Struct, frozen=True, kw_only=True):
         )
         # A toggle that names no role is refused now, and not with every job.
         gate.decide([], date.today(), self.toggles)
-        faults = tuple(_faults(app, self.rules)) if app else ()
+        faults = tuple(_faults(app, rules)) if app else ()
         return OneGate(gate, edition_of(gate, faults), self.toggles, self.today)
 
     def _files(self, root: Path) -> Iterator[str]:
@@ -95,7 +96,7 @@ def _faults(app: App, rules: Rules) -> Iterator[str]:
         if guardrail.content.source is None:
             yield f"the file of the app's policy `{guardrail.name}` {guardrail.content.unread}"
     with ExitStack() as cleanup:
-        broken = RuleSet(replace(rules, paths=()), app, (), cleanup).broken_guardrails()
+        broken = RuleSet(replace(rules, paths=(), loaded=()), app, (), cleanup).broken_guardrails()
         yield from (f.message for f in (*app.findings, *broken) if f.severity is Severity.ERROR)
 
 

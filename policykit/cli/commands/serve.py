@@ -54,7 +54,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     source = rule_files(
         app=arguments.app,
-        rules=options.rules(arguments),
+        rules=options.named_rules(arguments),
+        lock=arguments.lock,
+        trust=arguments.trust,
         install=options.install(arguments),
         cloud=arguments.cloud,
         scps=arguments.scp,

@@ -57,7 +57,7 @@ def build(inputs: Inputs, app: App, engine: Rules) -> Built:
     if inputs.roles_only:
         result = without_runner(result)
     options = StackOptions(inputs.roles_only, inputs.template_url)
-    stack, _ = compile_checked(app, options, additions.packages)
+    stack, _ = compile_checked(app, options, additions.packages, loaded=additions.loaded)
     earlier, since = _compared(inputs.since, app) if inputs.since else (None, None)
     inputs = replace(inputs, app=Snapshot.of(app), since=earlier)
     files = {
