@@ -11,6 +11,7 @@ from policykit.core.errors import PolicykitError, error
 from policykit.core.files import MEGABYTE
 from policykit.core.source import Source, Span
 from policykit.jobs.model import KeyPath, Locator
+from policykit.jobs.nesting import is_deeper
 
 MAX_JOB_BYTES = 128 * MEGABYTE
 MAX_DEPTH = 100
@@ -34,17 +35,7 @@ def decode(source: Source) -> tuple[Any, Locator]:
 
 
 def refuse_deep_nesting(value: Any, locate: Locator) -> None:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_DEPTH):
-        if not level:
-            return
-        level = [
-            member
-            for holder in level
-            for member in (holder.values() if isinstance(holder, dict) else holder)
-            if member and (type(member) is dict or type(member) is list)
-        ]
-    if level:
+    if is_deeper(value, MAX_DEPTH):
         raise error(f"this job is nested deeper than the limit of {MAX_DEPTH} levels", locate(()))
 
 

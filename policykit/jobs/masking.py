@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import filterfalse
 from typing import Any
 
 from msgspec.structs import replace
 
 from policykit.core.findings import Finding
+from policykit.jobs.nesting import levels
 
 MASK = "(sensitive)"
 _SHORTEST = 4
@@ -30,16 +32,13 @@ def strings(value: Any) -> Iterator[str]:
 
 def named_secrets(value: Any) -> Iterator[str]:
     """The strings whose key, or whose `name` beside them, says that they are secret."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if isinstance(item, str):
-                if _is_secret_name(str(value.get("name")) if key == "value" else key):
-                    yield item
-            elif item:
-                yield from named_secrets(item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from named_secrets(item)
+    mappings = [holder for level in levels(value) for holder in level if type(holder) is dict]
+    keys = {key for key in set().union(*mappings) if key == "value" or _is_secret_name(str(key))}
+    for mapping in filterfalse(keys.isdisjoint, mappings) if keys else ():
+        for key in keys.intersection(mapping):
+            named = key != "value" or _is_secret_name(str(mapping.get("name")))
+            if named and isinstance(mapping[key], str):
+                yield mapping[key]
 
 
 @lru_cache(maxsize=4096)

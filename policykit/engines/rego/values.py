@@ -68,6 +68,9 @@ def _hash(value: Value) -> int:
     if kind is not list and kind is not dict:
         return hash(value)
     spend(len(value))
+    # Rules gather a plan's resources in sets. Their address tells them apart, at no cost.
+    if kind is dict and "change" in value and type(address := value.get("address")) is str:
+        return hash(address)
     items = value if kind is list else value.values()
     # Most of a plan is scalars and empty collections, which are not worth a call each.
     parts = [

@@ -36,7 +36,7 @@ class Configuration:
 
     def is_null(self, address: str, expression: Any) -> bool:
         """Whether it is `null`, or a variable that is. That leaves an attribute unset."""
-        module = module_of(address)
+        module = None
         while isinstance(expression, dict):
             match expression:
                 case {"constant_value": value}:
@@ -45,6 +45,7 @@ class Configuration:
                     name = name.removeprefix("var.")
                 case _:
                     return False
+            module = module_of(address) if module is None else module
             if not module:
                 return (self._variables.get(name) or {}).get("value", True) is None
             call = self._call(module)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from msgspec import json
+
 from policykit.jobs.masking import named_secrets, strings
 
 
@@ -16,7 +18,8 @@ def sensitive_values(plan: Mapping[str, Any]) -> set[str]:
         text
         for change in changes
         for side in ("before", "after")
-        for text in _flagged(change.get(side), change.get(f"{side}_sensitive"))
+        if any_flag(flags := change.get(f"{side}_sensitive"))
+        for text in _flagged(change.get(side), flags)
     }
     # Old plans flag nothing, and a provider may forget to.
     found.update(named_secrets([[c.get("before"), c.get("after")] for c in changes]))
@@ -33,9 +36,15 @@ def sensitive_values(plan: Mapping[str, Any]) -> set[str]:
 
 def _in_module(module: Mapping[str, Any]) -> Iterator[str]:
     for resource in module.get("resources") or ():
-        yield from _flagged(resource.get("values"), resource.get("sensitive_values"))
+        if any_flag(flags := resource.get("sensitive_values")):
+            yield from _flagged(resource.get("values"), flags)
     for child in module.get("child_modules") or ():
         yield from _in_module(child)
+
+
+def any_flag(flags: Any) -> bool:
+    """Whether a tree of flags has one that is set. It leans towards yes, to save a walk."""
+    return bool(flags) and b"true" in json.encode(flags)
 
 
 def _flagged(value: Any, flags: Any) -> Iterator[str]:

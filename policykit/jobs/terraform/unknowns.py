@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from policykit.core.toml_reader import read_table
 from policykit.jobs.terraform.references import Configuration
+from policykit.jobs.terraform.sensitive import any_flag
 
 Marker: TypeAlias = Callable[[str, str], object]
 """Makes the marker for a resource's address and an attribute's path."""
@@ -29,11 +30,9 @@ def settled_values(plan: Mapping[str, Any], marker: Marker) -> dict[str, Any]:
         address, change = resource["address"], resource["change"]
         if unknown := change.get("after_unknown"):
             if (written := configuration.expressions(address)) and isinstance(unknown, dict):
-                written = {
-                    key: expression
-                    for key, expression in written.items()
-                    if not (unknown.get(key) is True and configuration.is_null(address, expression))
-                }
+                open_ended = (key for key in written.keys() & unknown if unknown[key] is True)
+                if null := [k for k in open_ended if configuration.is_null(address, written[k])]:
+                    written = {key: value for key, value in written.items() if key not in null}
             plain = _plain_blocks().get(resource["type"], ())
             after = _mark(
                 change.get("after"), unknown, written, "", partial(marker, address), plain
@@ -105,24 +104,27 @@ def _mark(
         return value
     known = value if isinstance(value, dict) else {}
     marks = {}
-    for key, flag in unknown.items():
-        if flag and not (flag is True and key not in plain and _left_unset(key, written, unknown)):
-            mark = _mark(
-                known.get(key), flag, _inside(written, key, known), f"{path}.{key}", marker, plain
-            )
-            if mark is not known.get(key):
-                marks[key] = mark
+    for key in _set_keys(unknown, written, plain):
+        inner = _inside(written, key, known)
+        mark = _mark(known.get(key), unknown[key], inner, f"{path}.{key}", marker, plain)
+        if mark is not known.get(key):
+            marks[key] = mark
     return {**known, **marks} if marks else value
 
 
-def _left_unset(key: str, written: Any, unknown: Mapping[str, Any]) -> bool:
-    if written is None:
-        return key in _COMPUTED_BLOCKS
-    return key not in written and not _any(unknown.get(_DERIVED.get(key, "")))
-
-
-def _any(flags: Any) -> bool:
-    return any(map(_any, flags.values())) if isinstance(flags, dict) else flags is True
+def _set_keys(unknown: Mapping[str, Any], written: Any, plain: Container[str]) -> list[str]:
+    """The keys with an unknown part, but for those that the configuration leaves unset."""
+    return [
+        key
+        for key, flag in unknown.items()
+        if (
+            key in plain
+            or (key not in _COMPUTED_BLOCKS if written is None else key in written)
+            or (key in _DERIVED and any_flag(unknown.get(_DERIVED[key])))
+            if flag is True
+            else flag and any_flag(flag)
+        )
+    ]
 
 
 def _inside(written: Any, key: str, known: Mapping[str, Any]) -> dict[str, Any] | None:

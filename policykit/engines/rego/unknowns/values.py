@@ -3,6 +3,7 @@
 Lists and dicts may hold such values at any depth. A frozenset, or the key of a dict, never does.
 """
 
+import gc
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -16,6 +17,8 @@ from policykit.engines.rego.values import COLLECTIONS, NUMBERS, TYPE_NAMES, UNDE
 Doubt: TypeAlias = frozenset[str]
 """The labels of the unknown values that something depends on."""
 CERTAIN: Doubt = frozenset()
+_JSON = frozenset({type(None), bool, int, float, str, list, dict})
+_SMALL = 1_000
 SCALARS = frozenset(TYPE_NAMES) - COLLECTIONS
 
 
@@ -98,6 +101,16 @@ def entries(collection: Value) -> list[tuple[Value, Maybe]]:
     return [(Opaque(collection.doubt), Maybe(Opaque(collection.doubt), collection.doubt))]
 
 
+def _is_plain(value: Value) -> bool:
+    """Whether it is small and only JSON. The referents of a dict or a list are what it holds."""
+    members, seen = [value], 0
+    while members and seen < _SMALL and _JSON.issuperset(map(type, members)):
+        members = gc.get_referents(*members)
+        seen += len(members)
+    spend(seen)
+    return not members
+
+
 class Trace:
     """The doubt about the path being followed, and operations that may add to it."""
 
@@ -119,7 +132,7 @@ class Trace:
         if kind is list or kind is dict:
             if id(value) not in self._contents:
                 spend(len(value))
-                parts = value if kind is list else value.values()
+                parts = () if _is_plain(value) else value if kind is list else value.values()
                 nested = [p for p in parts if type(p) not in SCALARS and p != [] and p != {}]
                 doubts = list(filter(None, map(self.inside, nested)))
                 # Holding the value keeps its id from being used again.
