@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -172,22 +172,21 @@ def _preflight(app: App | None) -> Preflight:
 
 
 def _whole(job: Job, placement: Placement) -> Item:
-    def marked() -> Item | None:
-        unsettled = next(filter(None, (item.marked() for item in placement.items)), None)
-        if unsettled is None:
-            return None
-        return replace(whole, input={"job": {**placement.described, "payload": unsettled.bare}})
-
-    whole = Item(
+    """It is part of no cycle, so that the payload is freed with the decision."""
+    return Item(
         subject=job.id or job.component or "job",
         facet=Facet.JOB,
         input={"job": {**placement.described, "payload": job.payload}},
         bare={},
         locate=job.locate,
-        marked=marked,
+        marked=partial(_marked_whole, job, placement),
         role=placement.role_item,
     )
-    return whole
+
+
+def _marked_whole(job: Job, placement: Placement) -> Item | None:
+    unsettled = next(filter(None, (item.marked() for item in placement.items)), None)
+    return unsettled and _whole(replace(job, payload=unsettled.bare), placement)
 
 
 def _missing(job: Job) -> Finding:
