@@ -27,14 +27,16 @@ class Saved(Struct, frozen=True):
     """The names of the sensitive inputs that were left out."""
     without_baseline: tuple[str, ...]
     """Those installs on which only the shipped packages run."""
+    ignored: tuple[Problem, ...] = ()
+    """What a file of installs held that means nothing here."""
 
 
 def save(
-    fleet: Fleet, installs: Sequence[FleetInstall], places: Sequence[Span] | None = None
+    fleet: Fleet, installs: Sequence[FleetInstall], places: Sequence[Span | None] = ()
 ) -> Saved:
     """Adds or replaces all of these, or none. `places` has where each was written."""
     fleet.require_security("add or change installs")
-    spans = places or [None] * len(installs)
+    spans: Sequence[Span | None] = places or [None] * len(installs)
     ready, withheld = vetted(installs, spans)
     ids = [install.id for install in ready]
     with fleet.writing() as transaction:

@@ -1,8 +1,8 @@
 """Checks installs before they are stored, and takes their sensitive inputs out."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -70,7 +70,7 @@ def _faults(install: FleetInstall) -> Iterator[Problem]:
     names = [install.tenant, install.environment, install.owner, install.app_version, *labels]
     if not all(name.isprintable() and len(name) <= _LONGEST_NAME for name in names):
         yield Problem(f"a name or label must be one line of at most {_LONGEST_NAME} characters")
-    if install.app and not os.path.isdir(install.app):
+    if install.app and not _is_directory(install.app):
         yield Problem(f"the app `{install.app}` is not a directory")
     account = install.account or ""
     for text in filter(_ROUNDED.fullmatch, (install.id, account)):
@@ -82,6 +82,13 @@ def _faults(install: FleetInstall) -> Iterator[Problem]:
         yield Problem(message, help=_SPREADSHEET)
 
 
+def _is_directory(path: str) -> bool:
+    try:
+        return path.isprintable() and Path(path).is_dir()
+    except OSError:
+        return False
+
+
 def _loaded(install: FleetInstall) -> App | Problem:
     try:
         return app_of(install, Install())
@@ -91,7 +98,7 @@ def _loaded(install: FleetInstall) -> App | Problem:
 
 def _for_app(install: FleetInstall, app: App | Problem, faults: list[Problem]) -> FleetInstall:
     """An app that is broken is for `fleet check` to report, unless a secret could slip in."""
-    install = replace(install, app=os.path.abspath(install.app))
+    install = replace(install, app=str(Path(install.app).absolute()))
     if isinstance(app, Problem):
         checked_install(replace(install.values, inputs={}), (), faults)
         if install.inputs:
