@@ -49,7 +49,7 @@ def build_package(
 
     Unless a step fails, it writes `NAME-VERSION.tar.gz` under `out`, or to `out` if that ends so.
     """
-    files, signer = read_files(source), signing.read_private_key(Path(key))
+    signer, files = signing.read_private_key(Path(key)), read_files(source, Path(key))
     with ExitStack() as cleanup:
         built = build(
             files,

@@ -33,12 +33,12 @@ def starter_files(name: str) -> dict[str, bytes]:
     return {MANIFEST: manifest.encode(), **files}
 
 
-def read_files(where: str | os.PathLike[str]) -> dict[str, bytes]:
-    """Hidden files, archives and the lock file are no part of it."""
+def read_files(where: str | os.PathLike[str], key: Path | None = None) -> dict[str, bytes]:
+    """Hidden files, archives, the lock file and the signing `key` are no part of it."""
     files: dict[str, bytes] = {}
     size = 0
     for root in _roots(Path(where)):
-        for path in _files(root):
+        for path in (p for p in _files(root) if not (key and p.samefile(key))):
             content = files[path.relative_to(root).as_posix()] = read_archive(path)
             require_size(len(content), str(path), MAX_CONFIG_BYTES)
             require_size(size := size + len(content), str(where))

@@ -53,15 +53,20 @@ def sketch(sources: Sequence[Source]) -> tuple[Job, list[str]]:
 
 def _parsed(source: Source) -> Data:
     try:
-        return hcl2.loads(source.text, serialization_options=SerializationOptions(**_OPTIONS))
+        document = hcl2.loads(source.text, serialization_options=SerializationOptions(**_OPTIONS))
     except (LarkError, RuntimeError) as cause:
         place = source.span(max(getattr(cause, "pos_in_stream", 0) or 0, 0))
         raise error("this cannot be read as Terraform", place) from None
+    for key in ("resource", "module"):
+        blocks = document.get(key, [])
+        if not (isinstance(blocks, list) and all(isinstance(block, dict) for block in blocks)):
+            raise error(f"`{key}` must be a block", source.span())
+    return document
 
 
 def _resources(document: Data, source: Source) -> Iterator[tuple[str, str, Data]]:
     for block in document.get("resource", ()):
-        for kind, named in block.items() if isinstance(block, dict) else [("", None)]:
+        for kind, named in block.items():
             for name, body in named.items() if isinstance(named, dict) else [("", None)]:
                 if not (isinstance(body, dict) and _BLOCK in body):
                     raise error("a `resource` needs a type and a name", source.span())
