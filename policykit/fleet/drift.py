@@ -75,7 +75,7 @@ def _roles(install: FleetInstall, sources: DriftSources, expected: Expected) -> 
     try:
         app = app_of(install)
         return check_drift(app, _source(install, app, sources), _expected(install, app, expected))
-    except Exception as cause:
+    except Exception as cause:  # noqa: BLE001 (one install must not end the run)
         return Drift(install.values, findings=(_failure("app", cause),))
 
 
@@ -109,7 +109,7 @@ def _packages(fleet: Fleet, install: FleetInstall, sources: DriftSources) -> Ite
     for assignment in stacks.stacks(fleet, [install.id]).get(install.id, ()):
         try:
             yield from _infrastructure(releases.load(fleet, assignment.release), install, sources)
-        except Exception as cause:
+        except Exception as cause:  # noqa: BLE001 (one install must not end the run)
             yield _failure(assignment.release.name, cause)
 
 

@@ -17,6 +17,7 @@ from policykit.core.errors import error
 Document: TypeAlias = dict[str, Any] | str
 """As text, it is JSON that may be URL-encoded."""
 _COMMAND = "aws iam get-account-authorization-details"
+_SIGNING_REGION = "us-east-1"
 
 
 class _Record(Struct, frozen=True, rename="pascal"):
@@ -118,7 +119,7 @@ class Api:
     """Asks for one role at a time, so that it needs no right to read the account's others."""
 
     def __init__(self, connection: Connection) -> None:
-        self._iam = client("iam", connection.credentials, endpoint=connection.endpoint)
+        self._iam = client("iam", connection.credentials, _SIGNING_REGION, connection.endpoint)
         self._documents: dict[str, Document] = {}
 
     @cached_property

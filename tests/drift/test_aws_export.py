@@ -1,0 +1,237 @@
+import copy
+import json
+from urllib.parse import quote
+
+import pytest
+
+from tests.support.apps import write_app
+from tests.support.cli import run, run_json
+from tests.support.drift import APPS, AWS_EXPORT, IAM, ID, actions, changed, found, policy
+
+RUNNER = f"{IAM}role/{ID}-runner"
+MANAGED = "arn:aws:iam::aws:policy/"
+
+
+@pytest.fixture
+def export():
+    return json.loads(AWS_EXPORT.read_text())
+
+
+@pytest.fixture
+def drift(export, tmp_path):
+    def check(*flags, app=APPS["aws"], encoding="utf-8"):
+        (tmp_path / "export.json").write_text(json.dumps(export), encoding)
+        done = run_json("drift", app, "--export", tmp_path / "export.json", *flags)
+        assert done.status == {"no": 0, None: 2}.get(done.json.get("drifted"), 1)
+        return done.json
+
+    return check
+
+
+def role(export, name):
+    return next(r for r in export["RoleDetailList"] if r["RoleName"] == f"{ID}-{name}")
+
+
+def inline(record, document, name="more"):
+    record["RolePolicyList"].append({"PolicyName": name, "PolicyDocument": document})
+
+
+def boundary(export):
+    record = next(p for p in export["Policies"] if p["Arn"].endswith("maintenance-boundary"))
+    return record["PolicyVersionList"][0]["Document"]
+
+
+def test_as_text(export):
+    done = run("drift", APPS["aws"], "--export", AWS_EXPORT)
+    assert done.status == 0 and "deprovision: same" in done.out
+    assert done.out.endswith(f"install `{ID}` (123456789012, us-east-1) has not drifted\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_encoded_documents_saved_by_powershell(export, drift, encoding):
+    for record in export["RoleDetailList"]:
+        record["AssumeRolePolicyDocument"] = quote(json.dumps(record["AssumeRolePolicyDocument"]))
+        for each in record["RolePolicyList"]:
+            each["PolicyDocument"] = quote(json.dumps(each["PolicyDocument"]))
+    assert drift(encoding=encoding)["drifted"] == "no"
+
+
+def test_rewritten_policies_are_no_drift(export, drift):
+    record = role(export, "provision")
+    (old,) = record["RolePolicyList"]
+    record["RolePolicyList"] = []
+    for number, statement in enumerate(reversed(old["PolicyDocument"]["Statement"])):
+        statement["Action"] = [action.upper() for action in statement["Action"]]
+        inline(record, {"Version": "2012-10-17", "Statement": statement}, f"part{number}")
+    trust = record["AssumeRolePolicyDocument"]["Statement"][0]
+    trust |= {"Sid": "New", "Action": ["STS:assumerole"], "Principal": {"AWS": [RUNNER]}}
+    result = drift()
+    assert (result["drifted"], result["grew"], found(result)) == ("no", False, set())
+
+
+def test_access_gained_and_lost(export, drift):
+    inline(role(export, "provision"), policy("secretsmanager:GetSecretValue"))
+    inline(role(export, "maintenance"), policy("cloudwatch:ListMetrics", effect="Deny"))
+    result = drift()
+    assert changed(result) == {"provision": "wider", "maintenance": "narrower"}
+    assert actions(result, "maintenance", "lost") == {"cloudwatch:ListMetrics"}
+    assert result["roles"][0]["gained"][0]["action"] == "secretsmanager:GetSecretValue"
+    assert "direct" in [each["after"]["answer"] for each in result["roles"][0]["capabilities"]]
+
+
+def test_a_policy_that_the_boundary_cancels_is_a_note(export, drift):
+    inline(role(export, "maintenance"), policy("iam:*"))
+    result = drift()
+    assert (result["drifted"], [f["severity"] for f in result["findings"]]) == ("no", ["note"])
+
+
+@pytest.mark.parametrize(("name", "change"), [("IAMFullAccess", "wider"), ("New", "undecided")])
+def test_an_aws_policy_that_the_export_lacks(export, drift, name, change):
+    role(export, "provision")["AttachedManagedPolicies"] = [{"PolicyArn": MANAGED + name}]
+    assert changed(drift()) == {"provision": change}
+
+
+def test_a_widened_boundary_is_drift_though_no_access_changed(export, drift):
+    boundary(export)["Statement"][0]["Action"].append("iam:*")
+    result = drift()
+    assert (changed(result), found(result)) == ({}, {("drift-boundary", "maintenance")})
+    assert result["grew"]
+
+
+def test_a_swapped_boundary(export, drift):
+    limit = role(export, "maintenance")["PermissionsBoundary"]
+    limit["PermissionsBoundaryArn"] = MANAGED + "AdministratorAccess"
+    assert found(drift()) == {("drift-boundary", "maintenance")}
+
+
+@pytest.mark.parametrize(
+    ("edit", "severity"),
+    [
+        ({"Principal": "*"}, "error"),
+        ({"Principal": {"AWS": [RUNNER, f"{IAM}root"]}}, "error"),
+        ({"Principal": {"AWS": "AROAEXAMPLEDELETEDROLE"}}, "error"),
+        ({"Action": "sts:*"}, "error"),
+        ({"Condition": {"Bool": {"aws:MultiFactorAuthPresent": "true"}}}, "warning"),
+        ({"Effect": "Deny"}, "warning"),
+    ],
+)
+def test_trust(export, drift, edit, severity):
+    role(export, "backup")["AssumeRolePolicyDocument"]["Statement"][0] |= edit
+    result = drift()
+    assert found(result) == {("drift-trust", "backup")}
+    assert result["findings"][0]["severity"] == severity
+
+
+def test_a_stray_role_counts_only_if_it_trusts_the_runner(export, drift):
+    stray = copy.deepcopy(role(export, "provision"))
+    export["RoleDetailList"].append(stray | {"RoleName": "debug", "Arn": f"{IAM}role/debug"})
+    result = drift()
+    assert (changed(result), found(result)) == ({"debug": "added"}, {("drift-trust", "debug")})
+    stray["AssumeRolePolicyDocument"]["Statement"][0]["Principal"] = {"AWS": f"{RUNNER}2"}
+    assert drift()["drifted"] == "no"
+
+
+def test_toggles(export, drift):
+    export["RoleDetailList"].remove(role(export, "provision"))
+    result = drift("--disable", "backup")
+    assert changed(result) == {"provision": "removed"}
+    assert found(result) == {("drift-toggle", "provision"), ("drift-toggle", "backup")}
+    assert drift("--disable", "provision")["drifted"] == "no"
+    assert "did you mean `provision`" in str(drift("--disable", "provison"))
+
+
+def test_a_stack_of_roles_alone(export, drift):
+    export["RoleDetailList"].remove(role(export, "runner"))
+    assert changed(drift()) == {"runner": "removed"}
+    assert drift("--runner", RUNNER)["drifted"] == "no"
+    assert ("drift-trust", "backup") in found(drift("--runner", f"{IAM}role/other"))
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [{"IsTruncated": True}, {"NextToken": "x"}, {"RoleDetailList": []}, {"Policies": []}],
+    ids=str,
+)
+@pytest.mark.parametrize("flags", [(), ("--install-id", ID)])
+def test_part_of_an_export_is_undecided(export, drift, cut, flags):
+    export |= cut
+    result = drift(*flags)
+    assert result["drifted"] == "undecided"
+    assert {rule for rule, _ in found(result)} == {"drift-unread"}
+
+
+@pytest.mark.parametrize("key", ["RolePolicyList", "AssumeRolePolicyDocument"])
+def test_part_of_a_role_is_undecided(export, drift, key):
+    del role(export, "backup")[key]
+    assert changed(drift()) == {"backup": "undecided"}
+
+
+def test_a_policy_that_cannot_be_read_is_undecided(export, drift):
+    inline(role(export, "backup"), policy("s3:*", Future="x"))
+    inline(role(export, "provision"), "%7B%22Statement")
+    assert changed(drift()) == {"backup": "undecided", "provision": "undecided"}
+
+
+def test_which_install(export, drift):
+    export["RoleDetailList"].append(role(export, "runner") | {"RoleName": "gitlab-runner"})
+    assert drift()["install"]["id"] == ID
+    assert "the install is in `999999999999`" in str(drift("--account-id", "999999999999"))
+    export["RoleDetailList"].append(role(export, "backup") | {"RoleName": "gitlab-backup"})
+    assert "name one with `--install-id`" in str(drift())
+
+
+def test_a_given_region_is_not_guessed(drift):
+    assert changed(drift("--region", "eu-west-1"))["backup"] == "different"
+
+
+@pytest.mark.parametrize("text", ["", '{"RoleDetailList": [', "[]", "{}", "[" * 100_000], ids=len)
+def test_another_file_is_refused(tmp_path, text):
+    (tmp_path / "export.json").write_text(text)
+    done = run("drift", APPS["aws"], "--export", tmp_path / "export.json")
+    assert done.status == 2 and "get-account-authorization-details" in done.err
+
+
+def small_app(export, tmp_path, body, document, files=None):
+    """An app whose maintenance role is `body`, and an account where it has `document`."""
+    export["RoleDetailList"] = [role(export, "maintenance")]
+    (record,) = export["RoleDetailList"]
+    del record["PermissionsBoundary"]
+    record["RolePolicyList"] = [{"PolicyName": "own", "PolicyDocument": document}]
+    app = write_app(tmp_path / "app", maintenance=body, files=files)
+    return app, ("--runner", RUNNER, "--disable", "provision")
+
+
+def contents(document):
+    return f"[[policies]]\nname = \"own\"\ncontents = '''{json.dumps(document)}'''\n"
+
+
+def test_awss_own_revision_of_a_managed_policy_is_no_drift(export, drift, tmp_path):
+    body = contents(policy("s3:ListBucket")) + '[[policies]]\nmanaged_policy_name = "IAMFullAccess"'
+    app, flags = small_app(export, tmp_path, body, policy("s3:ListBucket"))
+    arn = MANAGED + "IAMFullAccess"
+    role(export, "maintenance")["AttachedManagedPolicies"] = [{"PolicyArn": arn}]
+    newer = {"Document": policy("iam:*", "sqs:*"), "IsDefaultVersion": True}
+    export["Policies"] = [{"Arn": arn, "PolicyVersionList": [newer]}]
+    assert drift(*flags, app=app)["drifted"] == "no"
+
+
+def test_a_tag_that_the_policies_read(export, drift, tmp_path):
+    document = policy("s3:ListBucket", Resource="arn:aws:s3:::${aws:PrincipalTag/nuon_install_id}")
+    app, flags = small_app(export, tmp_path, contents(document), document)
+    assert drift(*flags, app=app)["drifted"] == "no"
+    role(export, "maintenance")["Tags"] = [{"Key": "nuon_install_id", "Value": "another"}]
+    assert changed(drift(*flags, app=app)) == {"maintenance": "undecided"}
+
+
+@pytest.mark.parametrize(("sensitive", "flag"), [("false", "--input"), ("true", "--value")])
+def test_an_input_is_never_taken_from_the_account(export, drift, tmp_path, sensitive, flag):
+    compiled = policy("s3:ListBucket", Resource="arn:aws:s3:::{{ .nuon.inputs.inputs.bucket }}")
+    live = policy("s3:ListBucket", Resource="arn:aws:s3:::payroll")
+    inputs = f'[[input]]\nname = "bucket"\ndescription = "x"\nsensitive = {sensitive}\n'
+    app, flags = small_app(export, tmp_path, contents(compiled), live, {"inputs.toml": inputs})
+    result = drift(*flags, app=app)
+    assert result["drifted"] == "undecided" and f"{flag} 'bucket=VALUE'" in str(result)
+    assert drift(*flags, flag, "bucket=payroll", app=app)["drifted"] == "no"
+    result = drift(*flags, flag, "bucket=invoices", app=app)
+    assert changed(result) == {"maintenance": "different"}
+    assert ("invoices" in str(result)) == (sensitive == "false")
