@@ -1,12 +1,12 @@
 """Starting the admission hook. `policykit.server` puts it on a port."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import date
 from functools import partial
+from os import fspath
 from pathlib import Path
 
-from policykit.admission.hook.model import RuleSource
 from policykit.admission.hook.service import Hook, HookOptions
 from policykit.admission.hook.sources import Files
 from policykit.api.approving import load_approval
@@ -14,7 +14,13 @@ from policykit.api.loading import StrPath, load
 from policykit.app.install import Install
 from policykit.checks.rules.selection import Rules
 from policykit.core.errors import error
-from policykit.log import Log
+from policykit.fleet.drift import DriftSources
+from policykit.fleet.hook.reactions import Reactor
+from policykit.fleet.hook.rules import FleetRules
+from policykit.fleet.hook.tenancy import Tenancy
+from policykit.fleet.rollout.moves import Directories
+from policykit.fleet.rollout.records import SCHEMA as ROLLOUTS
+from policykit.fleet.tables import Fleet
 from policykit.packages.locking import DEFAULT_LOCK, with_locked
 from policykit.store import Access, Database
 
@@ -55,8 +61,18 @@ def rule_files(
 
 
 @contextmanager
-def open_hook(source: RuleSource, log: StrPath, options: HookOptions) -> Iterator[Hook]:
-    """Loads the rules, and opens the log, which is created if need be."""
+def open_hook(
+    files: Files, log: StrPath, options: HookOptions, sources: DriftSources
+) -> Iterator[Hook]:
+    """Loads the rules, and opens the log and the fleet, which are created if need be."""
     with ExitStack() as cleanup:
         database = cleanup.enter_context(Database(log, Access.CREATE))
-        yield Hook(source, Log(database), options, cleanup)
+        fleet = Fleet(database)
+        database.prepare(ROLLOUTS)
+        tenancy = Tenancy(
+            fleet, Directories(credentials=sources.credentials, states=sources.states)
+        )
+        hook = Hook(FleetRules(files, fspath(log)), fleet.log, tenancy, options, cleanup)
+        reactor = cleanup.enter_context(closing(Reactor(fleet, sources)))
+        hook.on_event.append(lambda record: hook.blocking(partial(reactor.react, record)))
+        yield hook

@@ -15,11 +15,17 @@ def create_token(
     scopes: Collection[str] = ("submit",),
     installs: Sequence[str] | None = None,
     *,
+    tenant: str | None = None,
+    owner: str | None = None,
     log: StrPath = DEFAULT_LOG,
 ) -> str:
-    """The secret, which is not stored. With no `installs`, the token is for all of them."""
-    confined = None if installs is None else tuple(dict.fromkeys(installs))
-    holder = Caller(name, tokens.scopes_named(scopes), confined)
+    """The secret, which is not stored.
+
+    The token is for `installs`, or for whichever a `tenant` or an `owner` in it has, or for all.
+    """
+    for_all = installs is None and tenant is None
+    confined = None if for_all else tuple(dict.fromkeys(installs or ()))
+    holder = Caller(name, tokens.scopes_named(scopes), confined, tenant, owner)
     with Database(log, Access.CREATE) as database:
         return tokens.create(Log(database), holder)
 

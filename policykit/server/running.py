@@ -6,7 +6,7 @@ import logging
 import signal
 import socket
 import ssl
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 import uvicorn
@@ -17,7 +17,6 @@ from policykit.admission.runner.remote import is_loopback
 from policykit.server.app import MAX_REQUESTS, Application
 from policykit.server.logs import json_logs
 from policykit.server.routes import routes
-from policykit.server.routing import Route
 from policykit.server.transport import (
     Connection,
     Listener,
@@ -46,7 +45,6 @@ def serve(
     announce: Callable[[str], None],
     *,
     max_requests: int = MAX_REQUESTS,
-    more_routes: Sequence[Route] = (),
 ) -> None:
     """Calls `announce` with its address. SIGHUP reloads; SIGTERM and SIGINT drain and return."""
     # What no token could put right is refused before a log is created.
@@ -56,7 +54,7 @@ def serve(
     with json_logs(), opening as hook:
         refuse_exposure(listener, any(not t.revoked for t in hook.access.last.tokens.values()))
         may_be_open = is_loopback(listener.host) and listener.client_ca is None
-        served = routes(more_routes, may_be_open)
+        served = routes(may_be_open)
         app = Application(hook, served, may_be_open=may_be_open, most=max_requests)
         with bind(listener) as listening:
             url = address(listening, tls is not None)

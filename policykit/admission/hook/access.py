@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from policykit.admission.hook.overrides import Override, stored_overrides
 from policykit.admission.hook.storage import Threads
 from policykit.admission.hook.tables import LEASE_SECONDS, SCHEMA
 from policykit.admission.hook.tokens import Caller, Token, stored_tokens, token_hash
-from policykit.store import Database, StoreError
+from policykit.store import Database, StoreError, Transaction
 
 
 class Grants(Struct, frozen=True):
@@ -31,10 +32,18 @@ class Grants(Struct, frozen=True):
         return token.holder
 
 
+class Tenants(Protocol):
+    """Knows whose each install is."""
+
+    def revision(self, within: Transaction) -> int: ...
+
+    def installs(self, caller: Caller, within: Transaction) -> tuple[str, ...]: ...
+
+
 class Access:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, tenants: Tenants) -> None:
         database.prepare(SCHEMA)
-        self._database = database
+        self._database, self._tenants = database, tenants
         self.last = Grants(-1, {}, ())
         self.last = self._read()
         self._thread = Threads(1)
@@ -67,6 +76,12 @@ class Access:
     def _read(self) -> Grants:
         with self._database.reading() as transaction:
             [(revision,)] = transaction.rows("SELECT revision FROM hook_state")
+            revision += self._tenants.revision(transaction)  # Both only grow.
             if revision == self.last.revision and not self.last.stale:
                 return self.last
-            return Grants(revision, stored_tokens(transaction), stored_overrides(transaction))
+            tokens = stored_tokens(transaction)
+            for key, token in tokens.items():
+                if token.holder.tenant and not token.revoked:
+                    installs = self._tenants.installs(token.holder, transaction)
+                    tokens[key] = replace(token, holder=replace(token.holder, installs=installs))
+            return Grants(revision, tokens, stored_overrides(transaction))

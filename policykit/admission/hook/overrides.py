@@ -72,6 +72,8 @@ def stored_overrides(transaction: Transaction, *, ended: bool = False) -> list[O
 
 
 def create(log: Log, asked: OverrideRequest, caller: Caller) -> Override:
+    if caller.tenant:
+        raise RefusedError(HTTPStatus.FORBIDDEN, "a tenant's token cannot lift a rule")
     now = datetime.now(UTC)
     if fault := _fault(asked, now):
         raise RefusedError(HTTPStatus.BAD_REQUEST, fault)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from policykit.admission.hook.access import Access
+from policykit.admission.hook.access import Access, Tenants
 from policykit.admission.hook.deciding import Decider
 from policykit.admission.hook.metrics import Metrics
 from policykit.admission.hook.model import Conduct, RuleSource
@@ -41,10 +41,15 @@ class Hook:
     """`cleanup` stops what was started. Its methods are for one event loop."""
 
     def __init__(
-        self, source: RuleSource, log: Log, options: HookOptions, cleanup: ExitStack
+        self,
+        source: RuleSource,
+        log: Log,
+        tenancy: Tenants,
+        options: HookOptions,
+        cleanup: ExitStack,
     ) -> None:
-        self.log, self.options = log, options
-        self.access = cleanup.enter_context(closing(Access(log.database)))
+        self.log, self.tenancy, self.options = log, tenancy, options
+        self.access = cleanup.enter_context(closing(Access(log.database, tenancy)))
         self.recorder = cleanup.enter_context(closing(Recorder(log)))
         self._threads = cleanup.enter_context(closing(Threads(_QUERY_THREADS, _QUERY_SECONDS)))
         self.rulebook = Rulebook(source, options.conduct, options.workers, options.timeout)
@@ -55,7 +60,7 @@ class Hook:
             self._signer = cleanup.enter_context(closing(Signer(log, options.key, self.metrics)))
         self.decider = Decider(self.rulebook, self.recorder, self.metrics, options.timeout)
         self.on_event: list[Callable[[Record], Awaitable[None]]] = []
-        """Each is awaited with the record of an incoming event, once that is stored."""
+        """Each is awaited with the record of an incoming event, once stored, and on each retry."""
         self.stopping = False
         help = "Whether the last reload failed, so that older rules are in force"
         self.metrics.gauge("rules_stale", help, lambda: self.rulebook.problem is not None)

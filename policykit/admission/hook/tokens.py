@@ -36,6 +36,9 @@ class Caller(Struct, frozen=True, forbid_unknown_fields=True):
     scopes: tuple[Scope, ...]
     installs: tuple[str, ...] | None = None
     """None for every install, and for what belongs to none."""
+    tenant: str | None = None
+    """With one, `installs` is stored empty, and is filled in from the fleet."""
+    owner: str | None = None
 
     def require(self, scope: Scope) -> None:
         if scope not in self.scopes and Scope.ADMIN not in self.scopes:
@@ -122,7 +125,10 @@ def _vet(holder: Caller) -> None:
     if not holder.scopes:
         raise error("a token needs a scope")
     installs = holder.installs
-    if installs is not None and not (installs and all(i and i.isprintable() for i in installs)):
+    if holder.tenant is not None or holder.owner is not None:
+        if installs or not holder.tenant or holder.owner == "":
+            raise error("a token is for a tenant, for an owner in a tenant, or for named installs")
+    elif installs is not None and not (installs and all(i and i.isprintable() for i in installs)):
         raise error("a token's installs need names", help="name none for every install")
 
 
@@ -137,4 +143,5 @@ def _text(token: Token) -> str:
 
 def _entry(change: Literal["created", "revoked"], holder: Caller) -> TokenChanged:
     name, scopes = str(holder.name), holder.scopes
-    return TokenChanged(change=change, name=name, scopes=scopes, installs=holder.installs)
+    installs, tenant = holder.installs, holder.tenant
+    return TokenChanged(change=change, name=name, scopes=scopes, installs=installs, tenant=tenant)

@@ -37,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     toggles = parser.add_argument_group("roles that the customer has switched on or off")
     toggles.add_argument("--enable", metavar="ROLE", action="append", default=[])
     toggles.add_argument("--disable", metavar="ROLE", action="append", default=[])
+    drift = parser.add_argument_group("for drift checks and dry runs, as `fleet drift` takes them")
+    for name in ("--credentials", "--exports", "--states"):
+        drift.add_argument(name, metavar="DIR", type=Path)
     options.add_rules(parser)
     options.add_approval(parser)
     options.add_install(parser)
@@ -49,6 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     from policykit.admission.hook.service import HookOptions
     from policykit.api.serving import open_hook, rule_files
     from policykit.core.signing import read_private_key
+    from policykit.fleet.drift import DriftSources
     from policykit.server.running import serve
     from policykit.server.transport import Listener
 
@@ -77,8 +81,11 @@ def run(arguments: argparse.Namespace) -> int:
         key=arguments.key and read_private_key(arguments.key),
         checkpoint_seconds=arguments.checkpoint_every,
     )
+    drift = DriftSources(
+        credentials=arguments.credentials, exports=arguments.exports, states=arguments.states
+    )
     serve(
-        open_hook(source, arguments.log, chosen),
+        open_hook(source, arguments.log, chosen, drift),
         Listener(**{name: getattr(arguments, name) for name in Listener.__struct_fields__}),
         lambda url: print(f"listening on {url}", flush=True),
         max_requests=arguments.max_requests,

@@ -28,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scope", choices=list(map(str, Scope)), action="append", help=help)
     help = "an install that it may touch (default: all)"
     parser.add_argument("--install", "--install-id", metavar="ID", action="append", help=help)
+    parser.add_argument("--tenant", help="confine it to the installs that this tenant has")
+    parser.add_argument("--owner", help="and to those of this owner")
     help = f"the hook's log (default: {DEFAULT_LOG})"
     parser.add_argument("--log", metavar="URL-or-path", default=DEFAULT_LOG, help=help)
     options.add_format(parser)
@@ -39,8 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise error(f"`token {action}` takes {'no name' if name else 'a name'}")
     if action == "create":
         return _create(arguments)
-    if arguments.scope or arguments.install:
-        raise error("`--scope` and `--install` are for `token create`")
+    if arguments.scope or arguments.install or arguments.tenant or arguments.owner:
+        raise error("`--scope`, `--install`, `--tenant` and `--owner` are for `token create`")
     tokens = list_tokens(log=log) if action == "list" else [revoke_token(name, log=log)]
     if arguments.format == "json":
         show_json({"tokens": list(map(_data, tokens))})
@@ -51,7 +53,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _create(arguments: argparse.Namespace) -> int:
     scopes = arguments.scope or [Scope.SUBMIT]
-    secret = create_token(arguments.name, scopes, arguments.install, log=arguments.log)
+    secret = create_token(
+        arguments.name,
+        scopes,
+        arguments.install,
+        tenant=arguments.tenant,
+        owner=arguments.owner,
+        log=arguments.log,
+    )
     if arguments.format == "json":
         show_json({"name": arguments.name, "token": secret})
     else:
@@ -67,7 +76,10 @@ def _data(token: Token) -> Data:
 
 def _line(token: Token) -> str:
     holder = token.holder
-    installs = ", ".join(holder.installs or ["every install"])
+    whose = "/".join(filter(None, (holder.tenant, holder.owner)))
+    installs = ", ".join(
+        holder.installs or [f"the installs of {whose}" if whose else "every install"]
+    )
     revoked = f", revoked {token.revoked:%F}" if token.revoked else ""
     scopes = ", ".join(holder.scopes)
     return f"{holder.name}: {scopes} for {installs} (created {token.created:%F}{revoked})"

@@ -44,9 +44,8 @@ async def receive_event(request: Request) -> Response:
     [stored] = await hook.blocking(partial(hook.log.append, [entry]))
     if stored.outcome is Outcome.CONFLICT:
         raise RefusedError(HTTPStatus.CONFLICT, "another event has this source and id")
-    if stored.outcome is Outcome.NEW:
-        for listener in hook.on_event:
-            await listener(stored.record)
+    for listener in hook.on_event:
+        await listener(stored.record)
     return receipt_response(stored)
 
 

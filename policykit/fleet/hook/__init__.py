@@ -1,0 +1,1 @@
+"""What the admission hook takes from a fleet: rules by install, tenants, and rules on events."""

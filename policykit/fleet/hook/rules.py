@@ -1,0 +1,123 @@
+"""Holds each job to its install's app and current packages."""
+
+from collections import OrderedDict
+from contextlib import ExitStack, suppress
+from functools import cache, partial
+
+from msgspec.structs import replace
+
+from policykit.admission.decision import Decision, Judged
+from policykit.admission.hook.model import Edition, LoadedRules, failure
+from policykit.admission.hook.sources import Files, OneGate
+from policykit.app.roles import CloudName
+from policykit.checks.packages import RulePackage
+from policykit.core.errors import PolicykitError, error
+from policykit.fleet import inventory, releases, stacks
+from policykit.fleet.apps import app_of
+from policykit.fleet.model import FleetInstall, Release
+from policykit.fleet.tables import Fleet, encoded
+from policykit.fleet.toggles import toggles
+from policykit.jobs.model import Job
+from policykit.store import Database, StoreError
+
+_GATES_PER_WORKER = 64
+
+
+class FleetRules:
+    """The operator's files, and the fleet in the log's database once it has had an install.
+
+    Until then jobs pay nothing for it. A running hook never goes back to the files alone.
+    """
+
+    def __init__(self, files: Files, location: str) -> None:
+        self._files, self._location = files, location
+        self._in_use = self._has_installs()
+
+    def stamp(self) -> object:
+        # While the database is down, nothing is allowed anyway.
+        with suppress(StoreError):
+            self._in_use = self._in_use or self._has_installs()
+        return self._files.stamp(), self._in_use
+
+    def load(self, cleanup: ExitStack) -> LoadedRules:
+        files = self._files
+        if not self._in_use:
+            return files.load(cleanup)
+        # What the operator named is read once, so that a broken file waits for a reload.
+        app = cache(files.app) if files.app else None
+        approval = cache(files.approval) if files.approval else None
+        files = replace(files, app=app, approval=approval, rules=cache(files.rules))
+        return _Gates(files, files.load(cleanup), self._location, cleanup)
+
+    def _has_installs(self) -> bool:
+        with Database(self._location) as database, database.reading() as transaction:
+            return bool(transaction.rows("SELECT 1 FROM fleet_installs LIMIT 1"))
+
+
+class _Gates:
+    """One worker's. It asks the database about every job, so a change counts at once."""
+
+    def __init__(self, files: Files, common: OneGate, location: str, cleanup: ExitStack) -> None:
+        cleanup.callback(self._close)
+        self.edition = common.edition
+        self._files, self._common = files, common
+        # Not before the first job, since a connection does not survive a fork.
+        self._fleet = cache(lambda: Fleet(cleanup.enter_context(Database(location))))
+        self._revision = -1
+        self._packages: dict[Release, RulePackage] = {}
+        self._gates: OrderedDict[object, tuple[OneGate, ExitStack]] = OrderedDict()
+
+    def warm(self) -> None:
+        self._common.warm()
+
+    def decide(self, job: Job) -> tuple[Decision, Edition]:
+        try:
+            install, packages = self._current(job)
+            gate = self._gate(install, packages)
+        except StoreError:
+            return self._denial(job, "the fleet's database cannot be read")
+        except PolicykitError as cause:
+            return self._denial(job, cause.problems[0].message)
+        if install.cloud is CloudName.AWS and install.account:
+            if job.account not in (None, install.account):
+                return self._denial(job, f"`{install.id}` is not in the account `{job.account}`")
+            job = replace(job, account=install.account)
+        return gate.decide(job)
+
+    def _denial(self, job: Job, why: str) -> tuple[Decision, Edition]:
+        return Decision((failure(why),), (Judged(job),)), self.edition
+
+    def _current(self, job: Job) -> tuple[FleetInstall, list[RulePackage]]:
+        if not job.install:
+            raise error("this hook serves a fleet, so a job must name its `install`")
+        fleet = self._fleet()
+        if (revision := fleet.revision()) != self._revision:
+            # A key may no longer be trusted.
+            self._revision, self._packages = revision, {}
+        with fleet.reading() as transaction:
+            install = inventory.install(fleet, job.install, transaction)
+            held = [a.release for a in stacks.stacks(fleet, [install.id], transaction)[install.id]]
+            for release in {*held} - self._packages.keys():
+                self._packages[release] = releases.load(fleet, release, transaction).rules
+        return install, [self._packages[release] for release in held]
+
+    def _gate(self, install: FleetInstall, packages: list[RulePackage]) -> OneGate:
+        key = encoded(install), *(package.digest for package in packages)
+        if key not in self._gates:
+            rules = self._files.rules()
+            files = replace(
+                self._files,
+                app=self._files.app or partial(app_of, install),
+                rules=lambda: replace(rules, loaded=(*rules.loaded, *packages)),
+                toggles={**self._files.toggles, **toggles(install)},
+            )
+            with ExitStack() as cleanup:
+                self._gates[key] = files.load(cleanup), cleanup.pop_all()
+            if len(self._gates) > _GATES_PER_WORKER:
+                self._gates.popitem(last=False)[1][1].close()
+        self._gates.move_to_end(key)
+        return self._gates[key][0]
+
+    def _close(self) -> None:
+        for _, cleanup in self._gates.values():
+            cleanup.close()
