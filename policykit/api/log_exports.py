@@ -14,6 +14,7 @@ from policykit.log.events import cloud_event
 from policykit.log.journal import EVERYTHING
 from policykit.log.tables import rules_named
 from policykit.log.wording import detail
+from policykit.output.spreadsheet import inert
 from policykit.store import Database
 
 Form = Literal["jsonl", "csv", "cloudevents"]
@@ -21,8 +22,8 @@ Form = Literal["jsonl", "csv", "cloudevents"]
 _JOB_COLUMNS = {"job": "id", **{name: name for name in ("type", "component", "operation", "role")}}
 _COLUMNS = (
     *("seq", "time", "kind", "install", "tenant", "actor", *_JOB_COLUMNS),
-    *("decision", "mode", "would_deny", "break_glass", "dry_run", "rule_ids", "detail"),
-    *("approved", "artifact", "exit_status", "output_digest", "hash"),
+    *("decision", "mode", "would_deny", "break_glass", "dry_run", "revises", "rule_ids"),
+    *("detail", "approved", "artifact", "exit_status", "output_digest", "hash"),
 )
 
 
@@ -55,13 +56,11 @@ def export_log(
 
 
 def _cells(record: Record) -> Iterator[object]:
-    from policykit.review.report.table import _inert
-
     data = record.data
     data |= {column: (data["job"] or {}).get(key) for column, key in _JOB_COLUMNS.items()}
     data |= {"rule_ids": " ".join(rules_named(record.entry)), "detail": detail(record.entry)}
     for value in map(data.get, _COLUMNS):
-        yield _inert(value) if isinstance(value, str) else value
+        yield inert(value) if isinstance(value, str) else value
 
 
 def _csv_line(cells: Iterable[object]) -> str:

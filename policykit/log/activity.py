@@ -73,7 +73,7 @@ class Activity(Struct, frozen=True, kw_only=True):
     """When the first job of the period was decided."""
     last: datetime | None
     jobs: int
-    """Dry runs are not among them, here or below."""
+    """A retry counts if its answer changed. Dry runs do not, here or below."""
     dry_runs: int
     by_decision: Mapping[str, int]
     by_type: Mapping[str, int]
@@ -142,15 +142,19 @@ class _Tally:
         self.roles: Counter[str] = Counter()
         self._sizes: Counter[str] = Counter()
         self._listed: dict[str, list[Run]] = {}
-        self._results: dict[tuple[str | None, str], Finished | None] = {}
+        self._awaited: dict[tuple[str | None, str], int] = {}
+        self._results: dict[int, Finished] = {}
         self._overrides: dict[str, OverrideUse] = {}
 
     def add(self, record: Record) -> None:
         match entry := record.entry:
-            case Decided() if self._overlaps(record.time, record.time):
-                self._add_job(record, entry)
-            case Finished(job=job) if job.id and (job.install, job.id) in self._results:
-                self._results[job.install, job.id] = entry
+            case Decided(job=job):
+                # A result belongs to the job's last decision, and not to one that was revised.
+                self._awaited.pop((job.install, job.id), None)
+                if self._overlaps(record.time, record.time):
+                    self._add_job(record, entry)
+            case Finished(job=job) if job.id and (job.install, job.id) in self._awaited:
+                self._results[self._awaited[job.install, job.id]] = entry
             case Overridden(change="created"):
                 use = OverrideUse(seq=record.seq, time=record.time, override=entry)
                 self._overrides[entry.id] = use
@@ -159,7 +163,7 @@ class _Tally:
 
     def runs(self, name: str) -> Some[Run]:
         listed = self._listed.get(name, [])
-        runs = [replace(run, result=self._results[run.job.install, run.job.id]) for run in listed]
+        runs = [replace(run, result=self._results.get(run.seq)) for run in listed]
         return Some(runs, self._sizes[name] - len(runs))
 
     def overrides(self) -> Some[OverrideUse]:
@@ -197,7 +201,7 @@ class _Tally:
             self._sizes[name] += 1
             if self._sizes[name] <= self._most:
                 self._listed.setdefault(name, []).append(_run(record, entry))
-                self._results[entry.job.install, entry.job.id] = None
+                self._awaited[entry.job.install, entry.job.id] = record.seq
 
 
 def _run(record: Record, entry: Decided) -> Run:

@@ -34,6 +34,13 @@ class Record(Struct, frozen=True):
         return msgspec.json.decode(self.line, type=Data)
 
 
+class Draft(Struct, frozen=True):
+    """An entry as it will be read back, and its JSON."""
+
+    entry: Entry
+    body: bytes
+
+
 class _Frame(Struct):
     version: Literal[1]
     seq: int
@@ -51,31 +58,31 @@ def _entries() -> msgspec.json.Decoder[Entry]:
     return msgspec.json.Decoder(Entry)
 
 
-def encoded(entry: Entry) -> tuple[Entry, bytes]:
-    """An entry as it will be read back, and its JSON. What could not be read back is refused."""
+def drafted(entry: Entry) -> Draft:
+    """What could not be read back is refused."""
     if entry.job and entry.install is None:
         entry = replace(entry, install=entry.job.install)
     try:
         body = _json(entry)
-        return _entries().decode(body), body
+        return Draft(_entries().decode(body), body)
     except (TypeError, ValueError, RecursionError, msgspec.MsgspecError) as cause:
         raise StoreError.of(f"this {entry.kind} cannot be logged: {cause}") from None
 
 
 def _json(entry: Entry) -> bytes:
     try:
-        return msgspec.json.encode(entry, order="deterministic")
+        return msgspec.json.encode(entry)
     except UnicodeEncodeError:
-        # Half a surrogate pair is legal in JSON, and must not cost the whole batch its place.
-        text = json.dumps(msgspec.to_builtins(entry, order="deterministic"), ensure_ascii=False)
+        # Half a surrogate pair is legal in JSON, but not in UTF-8.
+        text = json.dumps(msgspec.to_builtins(entry), ensure_ascii=False)
         return msgspec.json.encode(json.loads(text.encode(errors="replace")))
 
 
-def linked(entry: Entry, body: bytes, seq: int, time: datetime, prev: str) -> Record:
-    frame = (VERSION, seq, msgspec.json.encode(time), body[1:-1], prev.encode())
+def linked(draft: Draft, seq: int, time: datetime, prev: str) -> Record:
+    frame = (VERSION, seq, msgspec.json.encode(time), draft.body[1:-1], prev.encode())
     content = b'{"version":%d,"seq":%d,"time":%b,%b,"prev":"%b"' % frame
     digest = sha256(content).hexdigest()
-    return Record(seq, time, entry, prev, digest, f'{content.decode()},"hash":"{digest}"}}')
+    return Record(seq, time, draft.entry, prev, digest, f'{content.decode()},"hash":"{digest}"}}')
 
 
 def decoded(line: object) -> Record | None:

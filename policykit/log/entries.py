@@ -20,7 +20,7 @@ class LoggedJob(Struct, frozen=True, kw_only=True):
     operation: str | None = None
     role: str | None = None
     digest: str | None = None
-    """Of the payload, and of whatever else a decision rests on that is not named here."""
+    """Of the payload, and of all else that the job said but its id."""
 
 
 class Action(Struct, frozen=True, kw_only=True):
@@ -67,6 +67,8 @@ class Decided(_Entry, frozen=True, kw_only=True, tag="decision"):
     findings: Sequence[Data] = ()
     """As `core.published.finding_data` writes them."""
     summary: Data = field(default_factory=dict)
+    revises: int | None = None
+    """The number of the job's last decision, if a retry was given another answer."""
 
 
 class Finished(_Entry, frozen=True, kw_only=True, tag="result"):
@@ -131,7 +133,7 @@ def identity(entry: Entry) -> tuple[object, ...] | None:
         case Decided(job=job) | Finished(job=job) if job.id:
             return entry.kind, job.install, job.id
         case Received(event=event):
-            return entry.kind, event.get("source"), event.get("id")
+            return entry.kind, entry.install, event.get("source"), event.get("id")
         case Emitted() if entry.id:
             return entry.kind, entry.type, entry.id
     return None
@@ -140,17 +142,41 @@ def identity(entry: Entry) -> tuple[object, ...] | None:
 def repeats(entry: Entry, earlier: Entry) -> bool:
     """Whether an entry asks or tells the same as an earlier one, both as they are stored."""
     # As JSON, since to Python `true` equals 1.
-    return json.encode(_substance(entry)) == json.encode(_substance(earlier))
+    ours, theirs = (json.encode(_substance(one), order="sorted") for one in (entry, earlier))
+    return ours == theirs
+
+
+def revises(entry: Decided, earlier: Decided) -> bool:
+    """Whether the answer to a retry takes the place of the last one.
+
+    An allow stands only if the job would be allowed now, on the same grounds. A denial for a
+    violation stands until an override lifts it, and any other denial until the job can be judged.
+    """
+    if _violates(earlier) and earlier.decision == "deny":
+        return entry.decision == "allow" and bool(entry.overrides)
+    return _grounds(entry) != _grounds(earlier)
+
+
+def _grounds(entry: Decided) -> object:
+    return entry.decision, entry.would_deny, list(entry.overrides), _violates(entry)
+
+
+def _violates(entry: Decided) -> bool:
+    return any(
+        (one.get("severity"), one.get("verdict")) == ("error", "violated") and not one.get("waived")
+        for one in entry.findings
+    )
 
 
 def _substance(entry: Entry) -> object:
     match entry:
         case Decided():
-            return entry.job, entry.artifact, entry.dry_run
+            # A job that timed out has the same digest, but was never given its type and role.
+            return entry.job.digest or entry.job, entry.artifact, entry.dry_run
         case Finished():
             return entry.exit_status, entry.output_digest or entry.output, entry.artifact
         case Received():
-            return entry.install, entry.event
+            return entry.event
         case Emitted():
             return entry.install, entry.subject, entry.data
     return entry

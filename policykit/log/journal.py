@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policykit.log import chain, queries, tables
-from policykit.log.chain import Record
-from policykit.log.entries import Decided, Entry, LoggedJob, repeats
+from policykit.log.chain import Draft, Record
+from policykit.log.entries import Decided, Entry, LoggedJob, repeats, revises
 from policykit.log.queries import Filter, Totals
-from policykit.log.tables import Head
+from policykit.log.tables import Head, Key
 from policykit.store import Database, StoreError, Transaction
 
 DEFAULT_LOG = "policykit-log.db"
@@ -25,6 +26,8 @@ class Outcome(StrEnum):
     NEW = "new"
     REPEATED = "repeated"
     """A retry. Answer it from the earlier record."""
+    REVISED = "revised"
+    """A retry of a job whose answer has changed, and so has a new record."""
     CONFLICT = "conflict"
     """The id is taken by something else, and nothing was stored."""
 
@@ -32,7 +35,7 @@ class Outcome(StrEnum):
 class Stored(Struct, frozen=True):
     outcome: Outcome
     record: Record
-    """The earlier one, unless the outcome is `NEW`."""
+    """The earlier one, if nothing was stored."""
 
 
 class Page(Struct, frozen=True):
@@ -56,22 +59,23 @@ class Log:
 
         `within` is a `database.writing()` of the caller's, with which they then stand or fall.
         """
-        bodies = [chain.encoded(entry) for entry in entries]
-        if within:
-            return self._append(within, bodies)
+        drafts = [chain.drafted(entry) for entry in entries]
+        return self._append(within, drafts) if within else self.commit(drafts)
+
+    def commit(self, drafts: Sequence[Draft]) -> list[Stored]:
+        """As `append`, for entries that are known to be fit for the log."""
         with self.database.writing() as transaction:
-            return self._append(transaction, bodies)
+            return self._append(transaction, drafts)
 
     def head(self) -> Head:
         with self.database.reading() as transaction:
             return self._head(transaction)
 
     def decision(self, install: str | None, job: str) -> Record | None:
-        """The record of the decision on a job."""
-        probe, _ = chain.encoded(Decided(job=LoggedJob(id=job, install=install), decision="deny"))
+        """The record of the last decision on a job."""
+        probe = chain.drafted(Decided(job=LoggedJob(id=job, install=install), decision="deny"))
         with self.database.reading() as transaction:
-            earlier = self._earlier(transaction, list(filter(None, [tables.once(probe)])))
-        return next(iter(earlier.values()), None)
+            return next(iter(self._latest(transaction, [tables.key(probe.entry)]).values()), None)
 
     def page(
         self,
@@ -108,37 +112,34 @@ class Log:
         with self.database.reading() as transaction:
             return queries.totals(transaction, wanted)
 
-    def _append(self, transaction: Transaction, bodies: list[tuple[Entry, bytes]]) -> list[Stored]:
+    def _append(self, transaction: Transaction, drafts: Sequence[Draft]) -> list[Stored]:
         head = self._head(transaction)
         seq, prev, now = head.seq, head.hash, datetime.now(UTC)
-        keys = [tables.once(entry) for entry, _ in bodies]
-        known = self._earlier(transaction, list(filter(None, keys)))
+        keys = [tables.key(draft.entry) for draft in drafts]
+        known = self._latest(transaction, keys)
         results, rows = [], []
-        for (entry, body), key in zip(bodies, keys, strict=True):
-            if key and (earlier := known.get(key)):
-                same = repeats(entry, earlier.entry)
-                results.append(Stored(Outcome.REPEATED if same else Outcome.CONFLICT, earlier))
-                continue
-            record = chain.linked(entry, body, seq + 1, now, prev)
+        for draft, key in zip(drafts, keys, strict=True):
+            outcome = Outcome.NEW
+            if key and (earlier := known.get(key.once)):
+                outcome = _outcome(draft.entry, earlier.entry)
+                if outcome is not Outcome.REVISED:
+                    results.append(Stored(outcome, earlier))
+                    continue
+                draft = chain.drafted(replace(draft.entry, revises=earlier.seq))
+            record = chain.linked(draft, seq + 1, now, prev)
             seq, prev = record.seq, record.hash
             if key:
-                known[key] = record
-            results.append(Stored(Outcome.NEW, record))
-            rows.append(tables.row(record))
+                known[key.once] = record
+            results.append(Stored(outcome, record))
+            rows.append(tables.row(record, key))
         if rows:
             tables.insert(transaction, rows)
             transaction.execute("UPDATE log_head SET seq = ?, hash = ?", [seq, prev])
         return results
 
-    def _earlier(self, transaction: Transaction, keys: Sequence[str]) -> dict[str, Record]:
-        found = {}
-        for start in range(0, len(keys), _PAGE):
-            some = keys[start : start + _PAGE]
-            marks = ", ".join("?" * len(some))
-            sql = f"SELECT once, seq, line FROM log_records WHERE once IN ({marks})"
-            for key, seq, line in transaction.rows(sql, some):
-                found[key] = self._record(seq, line)
-        return found
+    def _latest(self, transaction: Transaction, keys: Sequence[Key | None]) -> dict[str, Record]:
+        rows = tables.keyed(transaction, [*filter(None, keys)])
+        return {once: self._record(seq, line) for seq, once, line in rows}
 
     def _head(self, transaction: Transaction) -> Head:
         if head := tables.read_head(transaction):
@@ -149,3 +150,11 @@ class Log:
         if (record := chain.decoded(line)) and chain.sealed(line):
             return record
         raise StoreError.of(f"record {seq} in {self.database.name} is damaged", _VERIFY)
+
+
+def _outcome(entry: Entry, earlier: Entry) -> Outcome:
+    if not repeats(entry, earlier):
+        return Outcome.CONFLICT
+    if isinstance(entry, Decided) and isinstance(earlier, Decided) and revises(entry, earlier):
+        return Outcome.REVISED
+    return Outcome.REPEATED

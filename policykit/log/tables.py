@@ -4,6 +4,8 @@ import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
+from itertools import chain
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -15,7 +17,8 @@ from policykit.store import Row, Schema, Transaction
 COLUMNS = "seq, time, kind, install, tenant, job, type, role, decision, warned, rules, once, line"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONGEST_INDEXED = 300
-_ROWS_PER_INSERT = 64
+_ROWS_PER_STATEMENT = 64
+_MICROSECOND = timedelta(microseconds=1)
 _NO_JOB = LoggedJob()
 
 
@@ -28,6 +31,15 @@ class Head(Struct, frozen=True):
     hash: str
 
 
+def _create_records(transaction: Transaction) -> None:
+    transaction.execute(
+        f"""CREATE TABLE log_records (
+            seq {transaction.number_key}, time BIGINT NOT NULL, kind TEXT NOT NULL,
+            install TEXT, tenant TEXT, job TEXT, type TEXT, role TEXT, decision TEXT,
+            warned BIGINT NOT NULL, rules TEXT NOT NULL, once TEXT, line TEXT NOT NULL)"""
+    )
+
+
 def _start(transaction: Transaction) -> None:
     name = secrets.token_hex(16)
     transaction.execute("INSERT INTO log_head VALUES (?, 0, ?)", [name, name])
@@ -37,13 +49,10 @@ SCHEMA = Schema(
     "log",
     [
         [
-            """CREATE TABLE log_records (
-                seq BIGINT PRIMARY KEY, time BIGINT NOT NULL, kind TEXT NOT NULL,
-                install TEXT, tenant TEXT, job TEXT, type TEXT, role TEXT, decision TEXT,
-                warned BIGINT NOT NULL, rules TEXT NOT NULL, once TEXT, line TEXT NOT NULL)""",
-            "CREATE UNIQUE INDEX log_by_once ON log_records (once) WHERE once IS NOT NULL",
+            _create_records,
             "CREATE INDEX log_by_install ON log_records (install, seq) WHERE install IS NOT NULL",
-            "CREATE INDEX log_by_job ON log_records (job, install, seq) WHERE job IS NOT NULL",
+            # Ids are random, so an index on them costs a page a record. This one serves two ends.
+            "CREATE INDEX log_by_job ON log_records (job, once)",
             "CREATE TABLE log_head (log TEXT NOT NULL, seq BIGINT NOT NULL, hash TEXT NOT NULL)",
             """CREATE TABLE log_checkpoints (
                 seq BIGINT NOT NULL, signer TEXT NOT NULL, envelope TEXT NOT NULL,
@@ -52,6 +61,13 @@ SCHEMA = Schema(
         ]
     ],
 )
+
+
+class Key(NamedTuple):
+    """The columns that a record shares with its retries."""
+
+    job: str | None
+    once: str
 
 
 def read_head(transaction: Transaction) -> Head | None:
@@ -65,25 +81,36 @@ def read_head(transaction: Transaction) -> Head | None:
 def insert(transaction: Transaction, rows: Sequence[Row]) -> None:
     """Many rows to a statement: after each one, this thread queues again for the interpreter."""
     marks = f"({', '.join('?' * len(rows[0]))})"
-    for start in range(0, len(rows), _ROWS_PER_INSERT):
-        some = rows[start : start + _ROWS_PER_INSERT]
+    for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+        some = rows[start : start + _ROWS_PER_STATEMENT]
         sql = f"INSERT INTO log_records ({COLUMNS}) VALUES {', '.join([marks] * len(some))}"
-        transaction.execute(sql, [value for row in some for value in row])
+        transaction.execute(sql, [*chain.from_iterable(some)])
 
 
-def row(record: Record) -> Row:
+def keyed(transaction: Transaction, keys: Sequence[Key]) -> list[Row]:
+    """The `seq`, `once` and `line` of the records that have any of the keys, oldest first."""
+    rows = []
+    for start in range(0, len(keys), _ROWS_PER_STATEMENT):
+        some = keys[start : start + _ROWS_PER_STATEMENT]
+        tests = [f"job {'= ?' if key.job else 'IS NULL'} AND once = ?" for key in some]
+        sql = f"SELECT seq, once, line FROM log_records WHERE {' OR '.join(tests)}"
+        rows += transaction.rows(sql, [*filter(None, chain.from_iterable(some))])
+    return sorted(rows)
+
+
+def row(record: Record, its_key: Key | None) -> Row:
     entry = record.entry
     job = entry.job or _NO_JOB
     names = (entry.install, entry.tenant, job.id or None, job.type, job.role)
+    answer = (entry.decision, int(entry.would_deny)) if isinstance(entry, Decided) else (None, 0)
     return (
         record.seq,
         microseconds(record.time),
         entry.kind,
         *[name and indexed(name) for name in names],
-        entry.decision if isinstance(entry, Decided) else None,
-        int(isinstance(entry, Decided) and entry.would_deny),
+        *answer,
         "".join(map(rule_mark, rules_named(entry))),
-        once(entry),
+        its_key and its_key.once,
         record.line,
     )
 
@@ -98,9 +125,11 @@ def rule_mark(rule: str) -> str:
     return f"\t{indexed(rule)}\n"
 
 
-def once(entry: Entry) -> str | None:
-    parts = identity(entry)
-    return indexed(msgspec.json.encode(parts).decode()) if parts else None
+def key(entry: Entry) -> Key | None:
+    if (parts := identity(entry)) is None:
+        return None
+    job = indexed(entry.job.id) if entry.job and entry.job.id else None
+    return Key(job, indexed(msgspec.json.encode(parts).decode()))
 
 
 def indexed(name: str) -> str:
@@ -112,4 +141,4 @@ def indexed(name: str) -> str:
 
 def microseconds(time: datetime) -> int:
     """A time without a zone is in UTC."""
-    return (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+    return (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // _MICROSECOND

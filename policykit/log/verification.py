@@ -129,7 +129,7 @@ class _Walk:
             message = f"record {self.seq} was edited and hashed again, or else record {seq} was"
             self.seq, self.hash = self.seq - 1, self._prev
             raise _BrokenError(Damage.EDITED, seq - 1, message)
-        if not self._log.is_export and row != tables.row(record):
+        if not self._log.is_export and row != tables.row(record, tables.key(record.entry)):
             message = f"record {seq} was edited: the columns that filters use do not match it"
             raise _BrokenError(Damage.EDITED, seq, message)
         if seq == 1:

@@ -32,6 +32,10 @@ class Access(Enum):
 class Transaction(Protocol):
     """In `sql`, every `?` stands for a value."""
 
+    @property
+    def number_key(self) -> str:
+        """The type of a primary key of 64 bits, by which rows are found fastest."""
+
     def execute(self, sql: str, values: Values = ()) -> int:
         """The number of rows that changed."""
 

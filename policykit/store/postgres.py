@@ -73,6 +73,8 @@ def _parsed(url: str) -> dict[str, str]:
 
 
 class _Connection:
+    number_key = "BIGINT PRIMARY KEY"
+
     def __init__(self, raw: psycopg.Connection[Row]) -> None:
         self._raw = raw
         self._cursors = count()

@@ -80,6 +80,8 @@ class Sqlite:
 
 
 class _Connection:
+    number_key = "INTEGER PRIMARY KEY"
+
     def __init__(self, raw: sqlite3.Connection, path: Path, inode: int) -> None:
         self._raw, self._path, self._inode = raw, path, inode
         self._writes: bool | None = None

@@ -32,18 +32,17 @@ def test_what_is_appended_is_read_back(location):
 def test_a_retry_is_one_record_and_other_content_is_a_conflict(log):
     entries = one_of_each()
     deploy, result = entries[0], entries[5]
-    new, repeated, conflict = Outcome
+    new, repeated, _, conflict = Outcome
     cases = [
-        (replace(deploy, decision="deny", actor="other"), repeated, 1),
+        (replace(deploy, actor="other"), repeated, 1),
         (replace(deploy, job=job("deploy", digest="sha256:ff")), conflict, 1),
-        (replace(deploy, job=job("deploy", role="provision")), conflict, 1),
+        (replace(deploy, job=job("deploy", role=None)), repeated, 1),
         (replace(deploy, artifact="sha256:ff"), conflict, 1),
         (result, repeated, 6),
         (replace(result, exit_status=0), conflict, 6),
         (replace(result, output_digest="sha256:ff"), conflict, 6),
         (Received(event=dict(reversed(EVENT.items())), install="globex"), repeated, 9),
         (Received(event=EVENT | {"data": [True]}, install="globex"), conflict, 9),
-        (Received(event=EVENT, install="acme"), conflict, 9),
         (Received(event=EVENT | {"source": "/other"}), new, 11),
         (allowed("deploy", "globex"), new, 12),
         (allowed("deploy", "globex"), repeated, 12),
@@ -52,11 +51,38 @@ def test_a_retry_is_one_record_and_other_content_is_a_conflict(log):
         (allowed(""), new, 15),
         (Emitted(type="wave.done", id="w1"), new, 16),
         (Emitted(type="wave.done", id="w1"), repeated, 16),
+        (Received(event=EVENT, install="acme"), new, 17),
     ]
     stored = log.append([entry for entry, _, _ in cases])
     assert [(s.outcome, s.record.seq) for s in stored] == [case[1:] for case in cases]
     assert stored[0].record.entry.decision == "allow"
-    assert log.head().seq == 16
+    assert log.head().seq == 17
+
+
+def test_a_retry_has_a_record_of_its_own_only_if_its_answer_changes(log, location):
+    allow = allowed("again")
+    timeout = replace(allow, decision="deny", findings=[finding("x") | {"verdict": "undecided"}])
+    denial = replace(allow, decision="deny", findings=[finding("public")])
+    lifted = replace(allow, overrides=["o1"])
+    new, repeated, revised, _ = Outcome
+    cases = [
+        (timeout, new, "deny", None),
+        (timeout, repeated, "deny", None),
+        (allow, revised, "allow", 11),
+        (allow, repeated, "allow", 11),
+        (denial, revised, "deny", 12),
+        (allow, repeated, "deny", 12),
+        (timeout, repeated, "deny", 12),
+        (lifted, revised, "allow", 13),
+        (denial, revised, "deny", 14),
+    ]
+    for entry, *expected in cases:
+        [stored] = log.append([entry])
+        kept = stored.record.entry
+        assert [stored.outcome, kept.decision, kept.revises] == expected
+    assert log.decision("acme", "again") == stored.record
+    totals = log.totals(Filter(job="again"))
+    assert (totals.allowed, totals.denied, verify_log(location).fault) == (2, 3, None)
 
 
 def test_records_stand_or_fall_with_the_callers_transaction(log, location):

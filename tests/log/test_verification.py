@@ -87,7 +87,7 @@ def test_a_lost_mark_of_retries_is_found(log, location):
 
 def test_an_edit_with_a_fresh_hash_is_found(log, location):
     old = log.decision("globex", "open")
-    new = chain.linked(*chain.encoded(replace(old.entry, decision="allow")), 2, old.time, old.prev)
+    new = chain.linked(chain.drafted(replace(old.entry, decision="allow")), 2, old.time, old.prev)
     alter(log, f"UPDATE log_records SET decision = 'allow', line = '{new.line}' WHERE seq = 2")
     result = verify_log(location)
     assert (result.fault.kind, result.fault.seq, result.records) == ("edited", 2, 1)

@@ -38,7 +38,8 @@ def test_changed_files_are_reloaded_without_dropping_a_request(hook):
         eventually(lambda: hook.admit(job("once-fine"))["decision"] == "deny")
     assert {reply["decision"] for reply in replies.values()} == {"allow"}
     assert [hook.admit(old)["decision"] for _ in range(2)] == ["deny", "deny"]
-    assert [r.get("type") for r in hook.records(job="old")] == [None, "decision.revised"]
+    first, second = hook.records(job="old")
+    assert (second["decision"], second["revises"]) == ("deny", first["seq"])
 
 
 def test_a_broken_reload_keeps_the_last_good_rules_even_for_new_workers(hook):
@@ -67,7 +68,8 @@ def test_an_override_lifts_one_rule_for_one_install_until_it_ends(hook):
     assert (reply["decision"], reply["overrides"]) == ("allow", [made.id])
     assert "overridden by on-call" in reply["findings"][0]["notes"][-1]
     assert hook.records(job="during")[0]["overrides"] == [made.id]
-    assert hook.admit(denied)["decision"] == "deny"
+    assert hook.admit(denied)["decision"] == "allow"
+    assert hook.post("/v1/jobs/before/result", {"exit_status": 0}).status == 200
     revoke_override(made.id, log=hook.log)
     assert hook.admit(lifted)["decision"] == "deny"
     logged = hook.records(kinds=["override"], installs=["acme"], rule="names")

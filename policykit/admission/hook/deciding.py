@@ -3,7 +3,6 @@
 import time
 from http import HTTPStatus
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -16,7 +15,7 @@ from policykit.admission.hook.rulebook import Rulebook
 from policykit.admission.hook.storage import Recorder
 from policykit.admission.hook.tokens import Caller
 from policykit.admission.wire import decision_data, digest
-from policykit.log import Decided, Emitted, LoggedJob, Outcome, Record
+from policykit.log import Decided, LoggedJob, Outcome, Stored
 from policykit.store import StoreError
 
 
@@ -45,11 +44,7 @@ class Decider(Struct, frozen=True):
         try:
             if grants.stale:
                 raise StoreError.of(grants.stale)
-            stored = await self.recorder.store(answer)
-            if stored.outcome is Outcome.NEW:
-                ruling = Ruling(answer, stored.record.seq)
-            else:
-                ruling = await self._retried(answer, stored.record)
+            ruling = _ruling(await self.recorder.store(answer), answer.job.id)
         except StoreError as cause:
             self.metrics.failures["log"].inc()
             ruling = Ruling(_denial(answer, f"the log cannot be written: {cause}"))
@@ -70,25 +65,6 @@ class Decider(Struct, frozen=True):
         job = LoggedJob(digest=digest(question.body))
         return _denial(Decided(job=job, actor=question.caller.name, decision="deny"), why)
 
-    async def _retried(self, fresh: Decided, record: Record) -> Ruling:
-        """A denial stands. An allow stands only if the job would be allowed now, as it was then."""
-        first = record.entry
-        if not isinstance(first, Decided) or first.job.digest != fresh.job.digest:
-            message = f"the job `{fresh.job.id}` was already decided, with other content"
-            raise RefusedError(HTTPStatus.CONFLICT, message, "give this one an id of its own")
-        if first.decision == "deny" or _grounds(first) == _grounds(fresh):
-            return Ruling(first, record.seq, retry=True)
-        data = {"revises": record.seq, "decision": msgspec.to_builtins(fresh)}
-        revision = Emitted(
-            type="decision.revised",
-            id=digest(ascii(data).encode()),
-            subject=fresh.job.id,
-            job=fresh.job,
-            actor=fresh.actor,
-            data=data,
-        )
-        return Ruling(fresh, (await self.recorder.store(revision)).record.seq, retry=True)
-
     def _count(self, entry: Decided, seconds: float) -> None:
         self.metrics.decisions["would_deny" if entry.would_deny else entry.decision].inc()
         self.metrics.seconds.observe(seconds)
@@ -96,8 +72,12 @@ class Decider(Struct, frozen=True):
             self.metrics.overridden.inc()
 
 
-def _grounds(entry: Decided) -> object:
-    return entry.decision, entry.would_deny, list(entry.overrides)
+def _ruling(stored: Stored, job: str) -> Ruling:
+    entry = stored.record.entry
+    if stored.outcome is Outcome.CONFLICT or not isinstance(entry, Decided):
+        message = f"the job `{job}` was already decided, with other content"
+        raise RefusedError(HTTPStatus.CONFLICT, message, "give this one an id of its own")
+    return Ruling(entry, stored.record.seq, retry=stored.outcome is not Outcome.NEW)
 
 
 def _denial(entry: Decided, why: str) -> Decided:

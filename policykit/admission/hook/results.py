@@ -8,7 +8,7 @@ from policykit.admission.hook.tokens import Caller
 from policykit.admission.kept import kept_text
 from policykit.admission.wire import Outcome as Result
 from policykit.jobs.model import Job
-from policykit.log import Decided, Filter, Finished, Log, Outcome, Stored
+from policykit.log import Decided, Filter, Finished, Log, Outcome, Record, Stored
 
 
 def record_result(log: Log, id: str, result: Result, caller: Caller, keep_output: bool) -> Stored:
@@ -33,15 +33,23 @@ def record_result(log: Log, id: str, result: Result, caller: Caller, keep_output
 
 
 def _decision(log: Log, id: str, install: str | None, caller: Caller) -> Decided:
-    wanted = Filter(installs=[install] if install else None, kinds=["decision"], job=id)
-    records = log.page(caller.confined(wanted), limit=2).records
-    if len(records) > 1:
-        # The job of no install cannot be named in any other way.
-        own = log.decision(None, id) if caller.may_touch(None) else None
-        if own is None:
+    if install or len(caller.installs or ()) == 1:
+        record = log.decision(caller.install(install), id)
+    else:
+        record = _only_decision(log, id, caller)
+    if not (record and isinstance(record.entry, Decided)):
+        raise RefusedError(HTTPStatus.NOT_FOUND, f"no job `{id}` was decided")
+    return record.entry
+
+
+def _only_decision(log: Log, id: str, caller: Caller) -> Record | None:
+    # The job of no install cannot be named in any other way.
+    last = log.decision(None, id) if caller.may_touch(None) else None
+    if last:
+        return last
+    for record in log.records(caller.confined(Filter(kinds=["decision"], job=id))):
+        if last and last.entry.install != record.entry.install:
             message = f"several installs have a job `{id}`"
             raise RefusedError(HTTPStatus.CONFLICT, message, "add the `install`")
-        records = [own]
-    if not (records and isinstance(entry := records[0].entry, Decided)):
-        raise RefusedError(HTTPStatus.NOT_FOUND, f"no job `{id}` was decided")
-    return entry
+        last = record
+    return last

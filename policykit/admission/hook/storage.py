@@ -5,18 +5,18 @@ import logging
 import queue
 import secrets
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 from policykit.log import Entry, Log, Stored
+from policykit.log.chain import Draft, drafted
 from policykit.store import StoreError
 
 T = TypeVar("T")
 
 _DEADLINE_SECONDS = 6
-_GATHER_SECONDS = 0.002
 _PROBE_BYTES = 64 * 1024
 _LOGGER = logging.getLogger(__name__)
 
@@ -26,53 +26,65 @@ class Threads:
 
     def __init__(self, count: int, deadline: float = _DEADLINE_SECONDS) -> None:
         self._count, self._deadline = count, deadline
-        self._work: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]
+        self._work: queue.SimpleQueue[tuple[asyncio.Future[Any], Callable[[], Any]] | None]
         self._work = queue.SimpleQueue()
         for _ in range(count):
             threading.Thread(target=self._serve, daemon=True).start()
 
     async def run(self, work: Callable[[], T]) -> T:
         """Work that has not begun by the deadline never does."""
-        result: Future[T] = Future()
+        loop = asyncio.get_running_loop()
+        result: asyncio.Future[T] = loop.create_future()
+        timer = loop.call_later(self._deadline, self._expire, result)
         self._work.put((result, work))
         try:
-            async with asyncio.timeout(self._deadline):
-                return await asyncio.wrap_future(result)
-        except TimeoutError:
-            raise StoreError.of(f"the database gave no answer in {self._deadline} s") from None
+            return await result
+        finally:
+            timer.cancel()
 
     def close(self) -> None:
         for _ in range(self._count):
             self._work.put(None)
 
+    def _expire(self, result: asyncio.Future[Any]) -> None:
+        _settle(result, StoreError.of(f"the database gave no answer in {self._deadline} s"))
+
     def _serve(self) -> None:
         for result, work in iter(self._work.get, None):
-            if result.set_running_or_notify_cancel():
-                try:
-                    result.set_result(work())
-                except Exception as cause:  # noqa: BLE001 (it is raised to whoever waits)
-                    result.set_exception(cause)
+            if result.done():
+                continue
+            try:
+                outcome = work()
+            except Exception as cause:  # noqa: BLE001 (it is raised to whoever waits)
+                outcome = cause
+            with suppress(RuntimeError):  # The loop has ended.
+                result.get_loop().call_soon_threadsafe(_settle, result, outcome)
+
+
+def _settle(future: asyncio.Future[T], outcome: T | Exception) -> None:
+    if future.done():
+        return
+    if isinstance(outcome, Exception):
+        future.set_exception(outcome)
+    else:
+        future.set_result(outcome)
 
 
 class Recorder:
-    """Decisions that arrive during one commit share the next.
-
-    A commit costs as much as ten records, so when jobs come together it waits a moment for more.
-    """
+    """Decisions that arrive during one commit share the next."""
 
     def __init__(self, log: Log) -> None:
         self._log = log
         self._thread = Threads(1)
-        self._pending: list[tuple[Entry, asyncio.Future[Stored]]] = []
+        self._pending: list[tuple[Draft, asyncio.Future[Stored]]] = []
         self._writing: asyncio.Task[None] | None = None
-        self._crowded = False
         self.writable = True
         """As far as the last attempt showed."""
 
     def store(self, entry: Entry) -> asyncio.Future[Stored]:
         """Done once the record is on disk. Raises `StoreError` if that is not certain."""
         stored = asyncio.get_running_loop().create_future()
-        self._pending.append((entry, stored))
+        self._pending.append((drafted(entry), stored))
         self._writing = self._writing or asyncio.create_task(self._write())
         return stored
 
@@ -85,20 +97,15 @@ class Recorder:
 
     async def _write(self) -> None:
         while self._pending:
-            if self._crowded:
-                await asyncio.sleep(_GATHER_SECONDS)
             batch, self._pending = self._pending, []
-            self._crowded = len(batch) > 1
+            commit = partial(self._log.commit, [draft for draft, _ in batch])
+            outcomes: Sequence[Stored | Exception]
             try:
-                results = await self._attempt(partial(self._log.append, [e for e, _ in batch]))
+                outcomes = await self._attempt(commit)
             except Exception as cause:  # noqa: BLE001 (it is raised to whoever waits)
-                for _, waiter in batch:
-                    if not waiter.done():
-                        waiter.set_exception(cause)
-            else:
-                for (_, waiter), stored in zip(batch, results, strict=True):
-                    if not waiter.done():
-                        waiter.set_result(stored)
+                outcomes = [cause] * len(batch)
+            for (_, waiter), outcome in zip(batch, outcomes, strict=True):
+                _settle(waiter, outcome)
         self._writing = None
 
     async def _attempt(self, work: Callable[[], T]) -> T:
