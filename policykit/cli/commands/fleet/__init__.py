@@ -21,6 +21,8 @@ _MODULES = {
     "packages": "packages",
     "check": "check",
     "report": "report",
+    "rollout": "rollout",
+    "worker": "worker",
 }
 
 
