@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import Enum, StrEnum, auto
+from itertools import product
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -151,8 +151,17 @@ def values_in(template: Text, variable: Variable, texts: Iterable[str], shape: s
 
 def installs_in(templates: Iterable[Text], names: Collection[str]) -> set[str]:
     """One name alone, such as `gitlab-runner`, shows an install only with an id in Nuon's form."""
-    uses = Counter(id for each in templates for id in values_in(each, INSTALL_ID, names, r"[\w-]+"))
-    return {id for id, count in uses.items() if count > 1 or re.fullmatch("inl[0-9a-z]{23}", id)}
+    explained: dict[str, set[str]] = {}
+    for template, name in product(templates, names):
+        for id in values_in(template, INSTALL_ID, [name], r"[\w-]+"):
+            explained.setdefault(id, set()).add(name)
+    # The role `ID-sandbox-provision` is no sign of an install `ID-sandbox`.
+    return {
+        id
+        for id, own in explained.items()
+        if len(own) > 1 or re.fullmatch("inl[0-9a-z]{23}", id)
+        if not any(own < other for other in explained.values())
+    }
 
 
 def paged(call: str, pages: Iterable[Iterable[_T]]) -> Iterator[_T]:

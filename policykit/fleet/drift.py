@@ -23,11 +23,14 @@ from policykit.fleet.apps import app_of
 from policykit.fleet.credentials import file_name, read_credentials
 from policykit.fleet.iac import Site, adapter_for
 from policykit.fleet.model import FleetInstall
+from policykit.fleet.rollout.moves import Directories
+from policykit.fleet.rollout.worker import with_default_states
 from policykit.fleet.tables import Fleet
 from policykit.log import Emitted
 from policykit.packages.model import Package
 
 INFRASTRUCTURE = "drift-infrastructure"
+_VALUE = "drift-value:"
 
 
 class DriftSources(Struct, frozen=True, kw_only=True):
@@ -38,7 +41,7 @@ class DriftSources(Struct, frozen=True, kw_only=True):
     exports: Path | None = None
     """Holds `INSTALL.json`, or on Azure and GCP `INSTALL/`. An export comes before credentials."""
     states: Path | None = None
-    """Where rollouts keep the state of infrastructure."""
+    """Where rollouts keep the state of infrastructure, if not beside a SQLite database."""
 
 
 def check_install(
@@ -95,17 +98,21 @@ def _credentials(install: FleetInstall, sources: DriftSources) -> dict[str, str]
 
 def _expected(install: FleetInstall, app: App, common: Expected) -> Expected:
     """A selection can span apps, so a common toggle counts only where there is such a role."""
-    on, off = (install.labels.get(f"drift-{word}", "").split() for word in ("enable", "disable"))
+    labels = install.labels
+    on, off = (labels.get(f"drift-{word}", "").split() for word in ("enable", "disable"))
     free = {role.id for role in app.roles} - {*on, *off}
     return replace(
         common,
         enable=[*on, *(id for id in common.enable if id in free)],
         disable=[*off, *(id for id in common.disable if id in free)],
-        runner=install.labels.get("drift-runner"),
+        runner=labels.get("drift-runner"),
+        values={k.removeprefix(_VALUE): v for k, v in labels.items() if k.startswith(_VALUE)},
     )
 
 
 def _packages(fleet: Fleet, install: FleetInstall, sources: DriftSources) -> Iterator[Finding]:
+    states = with_default_states(Directories(states=sources.states), fleet.database).states
+    sources = replace(sources, states=states)
     for assignment in stacks.stacks(fleet, [install.id]).get(install.id, ()):
         try:
             yield from _infrastructure(releases.load(fleet, assignment.release), install, sources)

@@ -4,6 +4,8 @@ from urllib.parse import quote
 
 import pytest
 
+from policykit.clouds.live import installs_in
+from policykit.core.template import INSTALL_ID, join
 from tests.support.apps import write_app
 from tests.support.cli import run, run_json
 from tests.support.drift import APPS, AWS_EXPORT, IAM, ID, actions, changed, found, policy
@@ -235,3 +237,9 @@ def test_an_input_is_never_taken_from_the_account(export, drift, tmp_path, sensi
     result = drift(*flags, flag, "bucket=invoices", app=app)
     assert changed(result) == {"maintenance": "different"}
     assert ("invoices" in str(result)) == (sensitive == "false")
+
+
+def test_roles_whose_names_end_like_others_show_no_second_install():
+    ends = ["provision", "maintenance", "sandbox-provision", "sandbox-maintenance"]
+    templates = [join(INSTALL_ID, f"-{end}") for end in ends]
+    assert installs_in(templates, [f"shop-{end}" for end in ends]) == {"shop"}
