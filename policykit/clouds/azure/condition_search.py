@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from policykit.clouds.azure.conditions import (
     READERS,
+    TICKS,
     Comparison,
     Context,
     Exists,
@@ -120,16 +121,18 @@ def _near(test: Comparison, written: str, filler: str) -> Iterator[str]:
                 yield from _around(READERS["datetime"](value))
             case _:
                 yield value
-    others = {"string": [filler], "guid": [unused_guid(written)], "bool": ["true", "false"]}
+    others = {"string": [filler, ""], "guid": [unused_guid(written)], "bool": ["true", "false"]}
     yield from others.get(test.kind, ())
 
 
-def _around(moment: float) -> Iterator[str]:
-    for step in (0, 0.001, -0.001):
+def _around(ticks: int) -> Iterator[str]:
+    for step in (0, TICKS, -TICKS, 1, -1):
+        seconds, rest = divmod(ticks + step, TICKS)
         try:
-            yield datetime.fromtimestamp(moment + step, UTC).isoformat().replace("+00:00", "Z")
+            moment = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
         except (ValueError, OverflowError):
             continue
+        yield moment.isoformat() + (f".{rest:07}Z" if rest else "Z")
 
 
 def _sampled_fully(tests: Sequence[Comparison | Exists]) -> bool:

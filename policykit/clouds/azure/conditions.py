@@ -16,12 +16,22 @@ from policykit.core.source import Span
 
 Context: TypeAlias = Mapping[str, str | tuple[str, ...]]
 
+TICKS = 10_000_000
+"""In a second. Azure's times have seven decimals, which is one more than Python's."""
+
+
+def _ticks(text: str) -> int:
+    moment = datetime.fromisoformat(text.removesuffix("Z") + "Z").replace(microsecond=0)
+    decimals = text.removesuffix("Z").partition(".")[2]
+    return int(moment.timestamp()) * TICKS + int(decimals[:7].ljust(7, "0"))
+
+
 READERS: Mapping[str, Callable[[str], Any]] = {
     "string": str,
     "guid": UUID,
     "bool": lambda text: ("false", "true").index(text.lower()),
     "numeric": int,
-    "datetime": lambda text: datetime.fromisoformat(text.removesuffix("Z") + "Z").timestamp(),
+    "datetime": _ticks,
 }
 """By the kind of an operator, what reads its values. Each raises `ValueError` on a bad one."""
 

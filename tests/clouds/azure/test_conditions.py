@@ -9,6 +9,7 @@ from tests.support.azure import SPAN, policy, role
 
 A = "@Resource[a:name]"
 GUID = "4633458b-17de-408a-b874-0445c86b69e6"
+TIME = "2030-01-01T00:00:00"
 
 
 def test_every_built_in_condition_is_modelled():
@@ -56,6 +57,9 @@ def test_operators(test, value, expected):
         (f"{A} NumericGreaterThan 1 AND {A} NumericLessThan 2", "none"),
         (f"{A} NumericGreaterThan 1 AND {A} NumericLessThan 3", "found"),
         (f"!(Exists {A}) AND {A} StringEquals 'a'", "none"),
+        (f"Exists {A} AND NOT {A} StringLike '?*'", "found"),
+        (f"{A} DateTimeGreaterThan '{TIME}.001Z' AND {A} DateTimeLessThan '{TIME}.002Z'", "found"),
+        (f"{A} DateTimeGreaterThan '{TIME}Z' AND {A} DateTimeLessThan '{TIME}.0000001Z'", "none"),
         (f"{A} StringLike 'a*b' AND {A} StringLike '*c*'", "doubt"),
         (
             " AND ".join(f"@Request[tags] ForAnyOfAnyValues:StringEquals {{'{v}'}}" for v in "ab"),
