@@ -1,5 +1,6 @@
 """Wildcards and automata, against brute force over short strings."""
 
+from collections import Counter
 from fnmatch import fnmatchcase
 from itertools import product
 
@@ -18,6 +19,7 @@ from policykit.core.automata import (
     search,
 )
 from policykit.core.patterns import matches
+from stress import automata
 
 globs = st.text("ab*?", max_size=4)
 STRINGS = ["".join(chars) for size in range(6) for chars in product("ab~", repeat=size)]
@@ -53,6 +55,11 @@ def test_representatives(groups):
     found = representatives([[*map(glob, group)] for group in groups], "~", "", Budget(10**6))
     assert len(set(map(kind, found))) == len(found)
     assert set(map(kind, found)) >= set(map(kind, STRINGS[1:]))
+
+
+def test_search_with_holes_and_sets_of_characters():
+    counts = sum(map(automata.trial, range(2000)), Counter())
+    assert min(counts["found"], counts["proved"]) > 800
 
 
 def test_a_hole_is_excluded_only_by_itself_in_the_same_place():

@@ -4,9 +4,10 @@ import copy
 import random
 
 from policykit.clouds.aws.iam.model import Identity
+from policykit.clouds.aws.iam.query import Query
 from policykit.core.requests import Request
 from policykit.core.template import ACCOUNT_ID, INSTALL_ID, REGION
-from tests.support.iam import INPUT, document
+from tests.support.iam import INPUT, document, text
 
 ACTIONS = ["s3:GetObject", "S3:putobject", "s3:Get*", "s3:*Object", "s3:*", "*", "*:Get*", "s?:*t*"]
 ACTIONS += ["logs:*", "logs:GetX", "*Object", "s3:<in>"]
@@ -52,7 +53,7 @@ RELATIONS = [
 ]
 STRING_OPERATORS = ["StringEquals", "StringNotEquals", "StringLike", "StringNotLike", "ArnLike"]
 STRING_OPERATORS += ["ArnNotEquals", "StringEqualsIgnoreCase", "StringNotEqualsIgnoreCase"]
-STRING_OPERATORS += ["BinaryEquals"]
+STRING_OPERATORS += ["BinaryEquals", "ArnEquals", "ArnNotLike"]
 SWAPS = [("Like", "Equals"), ("Equals", "Like"), ("String", "Arn"), ("IfExists", "")]
 SWAPS += [("ForAllValues:", "ForAnyValue:"), ("ForAnyValue:", ""), ("IgnoreCase", "")]
 VALUES = {
@@ -61,6 +62,24 @@ VALUES = {
     REGION: ["us-east-1", "eu-west-11"],
     INPUT: ["a", "", "*", "a*", ":", "a:b", "?", "A", "*:*", "log-group:", "Get*", "1"],
 }
+
+
+def as_query(question):
+    def identity(own, boundary, *scps):
+        levels = tuple(tuple(map(document, level)) for level in scps)
+        return Identity(tuple(map(document, own)), next(map(document, boundary), None), levels)
+
+    return Query(
+        budget=30_000,
+        allowed_by=identity(*question["allowed_by"]),
+        denied_by=identity(*question["denied_by"]) if question["denied_by"] else None,
+        actions=tuple(question["actions"]),
+        except_actions=tuple(question["except_actions"]),
+        resources=tuple(map(text, question["resources"])),
+        except_resources=tuple(map(text, question["except_resources"])),
+        fixed={key: value and text(value) for key, value in question["fixed"].items()},
+        differs={key: text(value) for key, value in question["differs"].items()},
+    )
 
 
 class Cases:
@@ -103,9 +122,9 @@ class Cases:
         rng, kind = self.random, self.random.choice(self.kinds)
         key = rng.choice(["k", "K", "j", "aws:TagKeys"])
         if kind == "Null":
-            return "Null", {key: rng.choice(["true", "false"])}
+            return "Null", {key: [rng.choice(["true", "false"])]}
         if kind == "Unknown":
-            return "StringSoundsLike", {key: "a"}
+            return "StringSoundsLike", {key: ["a"]}
         if kind == "String":
             name, values = rng.choice(STRING_OPERATORS), self.patterns()
         elif kind == "Mixed":
@@ -122,11 +141,14 @@ class Cases:
         rng = self.random
         resources = ["*"] if rng.random() < self.conditional else self.patterns()
         count = rng.choice([1, 2]) if rng.random() < self.conditional else 0
+        conditions = {}
+        for name, test in (self.condition() for _ in range(count)):
+            conditions.setdefault(name, {}).update(test)
         return {
             "Effect": effect,
             "NotAction" if rng.random() < 0.1 else "Action": self.some(self.actions),
             "NotResource" if rng.random() < 0.15 else "Resource": resources,
-            "Condition": dict(self.condition() for _ in range(count)),
+            "Condition": conditions,
         }
 
     def document(self):
@@ -149,10 +171,43 @@ class Cases:
             statement[key] = other[source]
         return {**original, "Statement": statements}
 
-    def identity(self, written):
-        boundary = document(self.document()) if self.random.random() < 0.15 else None
-        scps = ((document(self.document()),),) if self.random.random() < 0.05 else ()
-        return Identity((document(written),), boundary, scps)
+    def layers(self, written):
+        """A role's own policies, its boundary if any, and each level of SCPs."""
+        chance = self.random.random
+        own = [written, *([self.document()] if chance() < 0.1 else [])]
+        boundary = [self.guard(written)] if chance() < 0.2 else []
+        levels = self.random.choice([1, 1, 2]) if chance() < 0.1 else 0
+        return [
+            own,
+            boundary,
+            *([self.guard(written) for _ in self.some("a")] for _ in range(levels)),
+        ]
+
+    def guard(self, written):
+        return self.variant(written) if self.random.random() < 0.5 else self.document()
+
+    def question(self):
+        """The arguments of a `Query`, as plain data."""
+        rng = self.random
+
+        def texts(chance):
+            return self.patterns() if rng.random() < chance else []
+
+        def actions(chance):
+            return self.some(ACTIONS[:-1]) if rng.random() < chance else []
+
+        written = self.document()
+        other = self.variant(written) if rng.random() < 0.6 else self.document()
+        return {
+            "allowed_by": self.layers(written),
+            "denied_by": self.layers(other) if rng.random() < 0.8 else [],
+            "actions": actions(0.5) or ["*"],
+            "except_actions": actions(0.2),
+            "resources": texts(0.3) or ["*"],
+            "except_resources": texts(0.3),
+            "fixed": {"K": rng.choice([None, *texts(1)])} if rng.random() < 0.3 else {},
+            "differs": {"j": texts(1)[0]} if rng.random() < 0.2 else {},
+        }
 
     def install(self):
         return {variable: self.random.choice(values) for variable, values in VALUES.items()}

@@ -1,0 +1,1 @@
+"""Tries to break the provers, rule engines and parsers. The tests run the first few seeds."""

@@ -1,0 +1,61 @@
+"""Runs the trials that are named, or all of them, and prints what each compared."""
+
+import argparse
+import pkgutil
+import sys
+import time
+import traceback
+from collections import Counter
+from contextlib import ExitStack
+from functools import partial
+from inspect import signature
+
+from tests.support.rego import real_opa
+
+TRIALS = {
+    "aws": ("stress.aws:trial", 100_000),
+    "automata": ("stress.automata:trial", 100_000),
+    "azure-roles": ("stress.azure:roles", 500),
+    "azure-conditions": ("stress.azure:conditions", 50_000),
+    "gcp": ("stress.gcp:trial", 50_000),
+    "rego-programs": ("stress.rego:programs", 5_000),
+    "rego-functions": ("stress.rego:functions", 2_000),
+    "rego-unknowns": ("stress.rego:unknowns", 5_000),
+    "kyverno": ("stress.kyverno:trial", 30),
+    "fuzzing": ("stress.fuzzing:trial", 45),
+    "mutation": ("stress.mutation:trial", 300),
+}
+"""A function from a seed to counts, which raises on a disagreement, and how many seeds to try."""
+
+SECONDS_BETWEEN_REPORTS = 60
+
+
+def run(name, trial, seeds):
+    counts, reported = Counter(), time.monotonic()
+    for seed in seeds:
+        try:
+            counts.update(trial(seed))
+        except Exception:  # noqa: BLE001 - A crash is a finding, and other seeds may hold more.
+            counts["FAILED"] += 1
+            print(f"{name}, seed {seed}: {traceback.format_exc()}", flush=True)
+        if seed == seeds[-1] or time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+            lines = (f"{count:>12,}  {what}" for what, count in sorted(counts.items()))
+            print(f"{name}, seeds {seeds[0]} to {seed}", *lines, sep="\n", flush=True)
+            reported = time.monotonic()
+    return counts["FAILED"]
+
+
+parser = argparse.ArgumentParser(prog="python -m stress", description=__doc__)
+parser.add_argument("--only", nargs="+", choices=TRIALS, default=list(TRIALS))
+parser.add_argument("--scale", type=float, default=1, help="multiplies the number of seeds")
+parser.add_argument("--seed", type=int, default=0, help="the first seed")
+options = parser.parse_args()
+failures = 0
+for name in options.only:
+    size = max(1, round(TRIALS[name][1] * options.scale))
+    trial = pkgutil.resolve_name(TRIALS[name][0])
+    with ExitStack() as servers:
+        if "opa" in signature(trial).parameters:
+            trial = partial(trial, opa=servers.enter_context(real_opa()))
+        failures += run(name, trial, range(options.seed, options.seed + size))
+sys.exit(bool(failures))
