@@ -74,9 +74,11 @@ def rule_variants(rule: Json, controllers: list[str]) -> Iterator[Variant]:
 
 
 def _retargeted(block: Json, kinds: list[str]) -> Json:
+    """For CronJobs, Kyverno points every filter at them, and not only those about Pods."""
     changed = [
         each | {"resources": each["resources"] | {"kinds": kinds}}
-        if _has_pod(each.get("resources", {}))
+        if _has_pod(resources := each.get("resources", {}))
+        or (kinds == ["CronJob"] and resources.get("kinds"))
         else each
         for each in filters(block)
     ]

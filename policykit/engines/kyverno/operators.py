@@ -68,13 +68,24 @@ def _ordered_durations(sign: str, key: Any, value: Any) -> bool:
 
 
 def _members(text: str) -> list[str] | None:
-    """A JSON list of strings, or one bare string. None for any other JSON."""
+    """A JSON list of strings, `null` for none, or one bare string. None for any other JSON."""
     try:
         found = json.loads(text)
     except ValueError:
         return [text]
+    if found is None:
+        return []
     is_list = isinstance(found, list) and all(isinstance(item, str) for item in found)
     return found if is_list else None
+
+
+def _printed(item: Any) -> str:
+    """As Go prints it, which is how Kyverno compares the members of lists."""
+    if isinstance(item, list):
+        return f"[{' '.join(map(_printed, item))}]"
+    if isinstance(item, dict):
+        return f"map[{' '.join(f'{key}:{_printed(item[key])}' for key in sorted(item))}]"
+    return "<nil>" if item is None else to_text(item)
 
 
 def _among(key: str, members: Iterable[str]) -> bool:
@@ -85,9 +96,9 @@ def _membership(key: Any, value: Any) -> list[bool] | None:
     """For each item of `key`, whether `value` holds it. None if the types do not fit."""
     if key is None or isinstance(key, dict):
         return None
-    keys = [to_text(item) for item in (key if isinstance(key, list) else [key])]
+    keys = [_printed(item) for item in (key if isinstance(key, list) else [key])]
     if isinstance(value, list):
-        texts = [to_text(item) for item in value]
+        texts = [_printed(item) for item in value]
         return [_among(each, texts) for each in keys]
     if not isinstance(value, str):
         return None

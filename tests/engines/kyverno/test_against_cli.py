@@ -8,6 +8,7 @@ import pytest
 from policykit.core.errors import PolicykitError
 from policykit.engines.kyverno import AdmissionRequest, load_policies
 from policykit.engines.kyverno.cli import apply_with_cli
+from stress import kyverno
 from tests.support.kyverno import cel_policy, controller, pod, policy, sources
 from tests.support.outside import program
 
@@ -157,17 +158,36 @@ def test_cel_on_missing_values_and_its_libraries():
     variables = [{"name": "v", "expression": "yaml.parse('a: 1')"}]
     known = "has(variables.v) && variables.v.a == 1 && md5('').startsWith('d41d')"
     documents += [cel_policy(known, "c0", variables=variables), cel_policy(expressions[0], "c1")]
+    documents += [cel_policy(f"int(dyn({f}(object.spec))) == 1", f) for f in ("has", "size")]
     assert disagreements(documents, [pod(namespace="ns")]) == []
 
 
 def test_jmespath_on_a_missing_key():
     forms = ["X.keys(@)", "X.keys(@)[?a]", "keys(X)", "keys(X)[]", "keys(X)[?a]", "keys(X).*"]
     forms += ["keys(X)[0]", "X | keys(@)", "X.not_null(@, 'a')", "X.keys(@) || 'a'"]
+    forms += ["`0` && X", "`false` && X", "X && 'a'"]
     keys = [f"{{{{ {form} }}}}".replace("X", "request.object.spec.x") for form in forms]
     conditions = [{"key": key, "operator": "AnyIn", "value": ["a"]} for key in keys]
     conditions.append({"key": "0", "operator": "LessThan", "value": "1h"})
+    for key, value in [
+        ("null", "{{ [request.object.spec.y] }}"),
+        (2, "null"),
+        ([["a", "b"]], ["[a b]"]),
+    ]:
+        conditions.append({"key": key, "operator": "AnyNotIn", "value": value})
     documents = [
         policy(json.dumps({"validate": {"deny": {"conditions": {"all": [each]}}}}), f"p{index}")
         for index, each in enumerate(conditions)
     ]
     assert disagreements(documents, [pod(), pod("x: {a: 1}", "held")]) == []
+
+
+def test_every_filter_of_a_pod_rule_reaches_cron_jobs():
+    filters = "[resources: {kinds: [Pod], namespaces: [a]}, resources: {kinds: [Deployment]}]"
+    documents = [policy(f"match: {{any: {filters}}}\nvalidate: {{deny: {{}}}}")]
+    assert disagreements(documents, [controller(kind, pod()) for kind in ("CronJob", "Job")]) == []
+
+
+def test_generated_policies():
+    counts = kyverno.trial(0, policies=60, objects=8)
+    assert min(counts["agree: pass"], counts["agree: fail"]) > 50

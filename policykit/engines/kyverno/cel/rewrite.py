@@ -96,15 +96,7 @@ class _Rewriter:
             return "timestamp(now_as_text())"
         if token in _NULLABLE and dot in (".?", "[?"):
             return _or_empty(token)
-        if dot != "(":
-            return token
-        text = self._group(self._take(), depth)
-        if token == "has" and (tested := re.fullmatch(r"\((\w+)(\.\w+)?\)", text)):
-            if tested[1] in _NULLABLE:
-                return f"has({_or_empty(tested[1])}{tested[2] or ''})"
-            if tested[1].startswith("variables_") and not tested[2]:
-                return "true"
-        return token + text
+        return _function(token, self._group(self._take(), depth)) if dot == "(" else token
 
     def _chain(self, token: str, depth: int) -> str:
         text, optional = self._head(token, depth), False
@@ -125,6 +117,19 @@ class _Rewriter:
 def _or_empty(name: str) -> str:
     """In Kyverno null has no fields. In the library it is an error to ask."""
     return f"(type({name}) == null_type ? dyn({{}}) : {name})"
+
+
+def _function(name: str, operands: str) -> str:
+    """`operands` are in their brackets."""
+    if name == "has" and (tested := re.fullmatch(r"\((\w+)(\.\w+)?\)", operands)):
+        if tested[1] in _NULLABLE:
+            return f"has({_or_empty(tested[1])}{tested[2] or ''})"
+        if tested[1].startswith("variables_") and not tested[2]:
+            return "true"
+    if name == "int":
+        # The library converts a Boolean, which in Kyverno is an error, as a list is in both.
+        return f"int(cel.bind(_v, dyn{operands}, type(_v) == bool ? dyn([]) : _v))"
+    return name + operands
 
 
 def _call(target: str, name: str, arguments: list[str], optional: bool) -> str:

@@ -54,13 +54,19 @@ class _Interpreter(visitor.TreeInterpreter):
         return COMPARISONS[_SIGNS[name]](left, right) if comparable else None
 
     def follow(self, node: Any, value: Any) -> Any:
-        """Like `visit`, but strict about keys until an operator, projection or call is met."""
+        """Like `visit`, but strict about keys until an operator, projection or call is met.
+        The right side of `&&` is strict again."""
         if node["type"] in ("subexpression", "index_expression"):
             first, *rest = node["children"]
             value = self.follow(first, value)
             for child in rest:
                 value = None if value is None else self.follow(child, value)
             return value
+        if node["type"] == "and_expression":
+            first, second = node["children"]
+            left = self.visit(first, value)
+            falsy = left is False or left in (None, "", [], {})
+            return left if falsy else self.follow(second, value)
         if node["type"] == "field" and isinstance(value, dict) and node["value"] not in value:
             raise MissingKeyError(f"the key `{node['value']}` is missing")
         return self.visit(node, value)
