@@ -9,8 +9,11 @@ from statistics import median, quantiles
 import policykit
 from benchmarks.timing import POLICYKIT, UnavailableError, peer, side_by_side
 from policykit.clouds.aws import catalog
+from policykit.clouds.aws.iam.witness import placeholder
 from policykit.clouds.aws.prover import AwsProver
 from policykit.core.requests import Question
+from policykit.core.template import ACCOUNT_ID, fill, join
+from tests.support.cloudformation import Deployment
 from tests.support.outside import CORPUS, corpus_apps
 
 _QUESTIONS = ("secretsmanager:GetSecretValue", "iam:PassRole", "s3:Delete*", "*")
@@ -29,6 +32,41 @@ def check(scratch: Path) -> Iterator[str]:
     checkov += ["--framework", "cloudformation", "-f", str(scratch / "aws/stack.yaml")]
     ours, theirs = side_by_side([POLICYKIT, "check", app], checkov)
     yield f"check byoc-nuon: {ours}; checkov: {theirs}; {theirs.seconds / ours.seconds:.1f}x"
+
+
+def cloudsplaining(scratch: Path) -> Iterator[str]:
+    app, program = _app("byoc-nuon"), peer("cloudsplaining")
+    (export := scratch / "account.json").write_text(json.dumps(_account(app, scratch)))
+    scan = [program, "scan", "--input-file", export, "--output", scratch, "--skip-open-report"]
+    ours, theirs = side_by_side([POLICYKIT, "check", app], scan)
+    if not (scratch / "iam-results-account.json").exists():
+        raise RuntimeError("cloudsplaining wrote no result")
+    yield f"check byoc-nuon: {ours}; cloudsplaining: {theirs}; {theirs.seconds / ours.seconds:.1f}x"
+
+
+def _account(app: Path, scratch: Path) -> dict[str, object]:
+    """The compiled roles, all switched on, as `get-account-authorization-details` lists them."""
+    policykit.compile(app, scratch)
+    text = (scratch / "aws/stack.yaml").read_text()
+    toggles = (name for name in Deployment(text).parameters if name.startswith("Enable"))
+    roles = []
+    for name, role in Deployment(text, dict.fromkeys(toggles, "true")).roles().items():
+        documents = {**role.inline, **role.managed}.items()
+        policies = [
+            {"PolicyName": key, "PolicyDocument": own or catalog.managed_policy(str(key)).document}
+            for key, own in documents
+        ]
+        roles.append(
+            {
+                **dict.fromkeys(("RoleName", "RoleId"), name),
+                "Arn": join("arn:aws:iam::", ACCOUNT_ID, ":role/", name),
+                "Path": "/",
+                "AssumeRolePolicyDocument": role.trust,
+                "RolePolicyList": policies,
+            }
+        )
+    account = {"UserDetailList": [], "GroupDetailList": [], "RoleDetailList": roles, "Policies": []}
+    return json.loads(json.dumps(account, default=lambda template: fill(template, placeholder)))
 
 
 def proofs(scratch: Path) -> Iterator[str]:

@@ -9,14 +9,27 @@ _GROUPS = {
         "init": "start an app whose permissions compile to every cloud",
         "check": "prove what an app's roles can do, and run the rules",
         "diff": "show the access that each role gained and lost",
+        "harden": "tighten an app's roles, and prove the result",
         "compile": "write the install stack",
     },
     "For the customer's reviewer": {
         "report": "check, compile, and write the report",
+        "verify": "check a review pack, and recompute its answers",
         "can": "ask whether a role or policy allows an action",
+        "approve": "sign a review pack as approved",
     },
     "For the operator": {
         "admit": "decide on runner jobs",
+        "serve": "run the admission hook",
+        "webhook": "print the hook's Kubernetes manifests",
+        "token": "create, list and revoke the hook's tokens",
+        "override": "lift one rule for one install, for a while",
+        "log": "show, verify and export the hook's log",
+    },
+    "For the security team": {
+        "package": "build, sign, push and pull rule packages",
+        "fleet": "check many installs, and roll packages out to them",
+        "drift": "compare an install's live roles with the compiled ones",
     },
     "For rule authors": {
         "test": "run Rego tests and Kyverno test suites",
@@ -47,7 +60,7 @@ def build_parser(only: Container[str] = COMMANDS) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     commands = parser.add_subparsers(metavar="COMMAND", required=True, help="one of those below")
-    for name in COMMANDS:
+    for name in [name for name in COMMANDS if name in only] or COMMANDS:
         command = commands.add_parser(name, formatter_class=argparse.RawDescriptionHelpFormatter)
         if name in only:
             module = import_module(f"policykit.cli.commands.{name}")
