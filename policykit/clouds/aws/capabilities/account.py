@@ -1,6 +1,7 @@
 """The identities that an account holds: the stack's, the install's workloads' and all the rest."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from msgspec import Struct
@@ -17,8 +18,8 @@ from policykit.clouds.aws.iam.model import Effect, Identity, Policy
 from policykit.clouds.aws.iam.query import Proved
 from policykit.clouds.aws.iam.solver import find
 from policykit.clouds.aws.identity import Actor, Attached
-from policykit.core.patterns import matches
-from policykit.core.template import ACCOUNT_ID, INSTALL_ID, Text, variables
+from policykit.core.patterns import has_wildcard, matches
+from policykit.core.template import ACCOUNT_ID, INSTALL_ID, Text, join, parts, variables
 
 ADMINISTRATOR_ARN = catalog.MANAGED_ARN_PREFIX + "AdministratorAccess"
 CREATE_ROLE = ("iam:CreateRole",)
@@ -59,6 +60,14 @@ class Account(Struct, frozen=True, dict=True):
 
     def other_roles(self, workloads: Sequence[Actor]) -> Target:
         return self.any_role().without(*self.role_arns, *(w.arn for w in workloads if w.arn))
+
+    def around(self, arns: Sequence[Text], holes: Iterable[Text | None], kind: str) -> Target:
+        """A set that holds these roles or policies, whatever their tags, and is cheap to ask
+        about: all of the kind, less the names of the holes that plainly hold none of them."""
+        start = layout.arn(self.app, "iam", f"{kind}/")
+        spared = targets.renamed(holes, "role", start)
+        apart = (hole for hole in spared if all(_diverges(hole, arn) for arn in arns))
+        return self.any_role().only(join(start, "?*")).without(*apart)
 
     def workload(self, boundary: Attached | None, arn: Text | None = None) -> Actor:
         """A role outside the stack, which has all that its boundary allows."""
@@ -110,6 +119,18 @@ def assumption(workload: Actor) -> str:
 def _named_like(arn: Text) -> Policy:
     """One more layer, which says only what is true of every request by such a role."""
     return allowing_all([Test("ArnLike", "aws:PrincipalArn", (arn,))])
+
+
+def _diverges(pattern: Text, arn: Text) -> bool:
+    """Whether the two differ in a letter before either has a wildcard or a variable of its own."""
+    ended = (parts(join(text, "\0")) for text in (pattern, arn))
+    for one, other in zip(*ended, strict=False):
+        if one != other or has_wildcard(str(one)):
+            if not (isinstance(one, str) and isinstance(other, str)):
+                return False
+            stems = (re.split("[*?]", text)[0] for text in (one, other))
+            return any(a != b for a, b in zip(*stems, strict=False))
+    return False
 
 
 def _bounded(account: Account, team: Team, arn: Text) -> list[Actor]:

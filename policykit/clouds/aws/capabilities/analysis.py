@@ -33,6 +33,18 @@ _UNSEEN_CLUSTER = (
     "A secret is synced into the cluster, where access entries and Kubernetes RBAC decide who can "
     "read it, and those are not in the role files."
 )
+_UNSEEN_MACHINES = (
+    "It may put its own containers or nodes into an existing cluster, and the roles of a cluster's "
+    "machines and pods are not examined."
+)
+_PLACING = (
+    "ecs:RunTask",
+    "ecs:StartTask",
+    "ecs:CreateService",
+    "ecs:UpdateService",
+    "eks:CreateNodegroup",
+)
+"""Ordinary deployments, which need no right over the roles that the cluster already holds."""
 
 Look = Callable[[Team, bool], Lead | None]
 """Searches a team's rights as they are: for one request or, if True, for the indirect routes."""
@@ -86,6 +98,8 @@ class _Analysis:
         capability = self._answer(name)
         if name is Name.READ_CUSTOMER_SECRETS and capability.answer is Route.NO:
             return _adding(capability, secrets.other_spelling(self.app, self.team))
+        if name is Name.ESCALATE and capability.answer is Route.NO and self.team.named(_PLACING):
+            return _adding(capability, _UNSEEN_MACHINES)
         return capability
 
     def _with_reach(self, name: Name) -> Capability:

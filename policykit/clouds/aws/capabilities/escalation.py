@@ -108,10 +108,15 @@ class Escalation:
             yield from ((replace(m, outright=False), before) for m in edited(actor, _whose(actor)))
 
     def _edits_stack(self, team: Team) -> bool:
-        """Whatever the tags. Two proofs that it cannot save a dozen about each role."""
-        account = self._account
-        asked = ((_ROLE_EDITS, account.role_arns), (REWRITE, account.policy_arns))
-        return any(arns and team.find(calls, iam(account.app, *arns)) for calls, arns in asked)
+        """Whatever the tags. A few proofs that it cannot save a dozen about each role."""
+        account, theirs = self._account, [workload.arn for workload in self.workloads]
+        asked = ((_ROLE_EDITS, account.role_arns, "role"), (REWRITE, account.policy_arns, "policy"))
+        return any(
+            arns
+            and team.find(calls, account.around(arns, theirs, kind))
+            and team.find(calls, iam(account.app, *arns))
+            for calls, arns, kind in asked
+        )
 
     def _take(self, move: Move, before: Actor | None) -> _Gain | None:
         actor, lead = move.actor, move.lead

@@ -1,34 +1,33 @@
 """Ways to make, pass, assume or take over another identity."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from policykit.clouds.aws import layout
 from policykit.clouds.aws.capabilities import tables, targets
-from policykit.clouds.aws.capabilities.account import (
-    CREATE_ROLE,
-    Account,
-    assumption,
-)
+from policykit.clouds.aws.capabilities.account import CREATE_ROLE, Account, assumption
 from policykit.clouds.aws.capabilities.edits import ATTACH, PUT, Move, grants, rewrite
 from policykit.clouds.aws.capabilities.leads import Lead, first
 from policykit.clouds.aws.capabilities.passing import passes
 from policykit.clouds.aws.capabilities.retagging import attempt
-from policykit.clouds.aws.capabilities.search import BOUNDARY_KEY, Team
+from policykit.clouds.aws.capabilities.search import BOUNDARY_KEY, Actions, Team
+from policykit.clouds.aws.capabilities.tables import Way
 from policykit.clouds.aws.capabilities.targets import Target
 from policykit.clouds.aws.capabilities.uses import use
 from policykit.clouds.aws.identity import RUNNER, Actor
 from policykit.core.template import Text
 
+_FEW_WAYS = 3
 _ASSUME = ("sts:AssumeRole",)
 _TRUST = ("iam:UpdateAssumeRolePolicy",)
 _STRONGER = "The account holds a stronger identity that this reaches."
 _USED = "The vendor can run code under the identity that it strengthens."
 
 
-class Moves(Struct, frozen=True):
+class Moves(Struct, frozen=True, dict=True):
     account: Account
     workloads: Sequence[Actor]
     team: Team
@@ -42,6 +41,18 @@ class Moves(Struct, frozen=True):
         for workload in self.workloads:
             yield from self._workload_roles(workload)
         yield from self._limited()
+
+    @cached_property
+    def _usable(self) -> list[Way]:
+        """The takeovers that it is allowed on anything at all. One proof rules out most."""
+        ways = [way for way in tables.ways("takeover") if self.team.named(way.actions)]
+        rest = ways
+        for _ in range(_FEW_WAYS):
+            lead = self.team.find(tuple(a for way in rest for a in way.actions), Target())
+            if lead is None:
+                return [way for way in ways if way not in rest]
+            rest = [way for way in rest if lead.doubt or lead.request.action not in way.actions]
+        return ways
 
     def _stronger(self, lead: Lead | None, assumes: str = _STRONGER) -> Iterator[Move]:
         if lead:
@@ -87,6 +98,8 @@ class Moves(Struct, frozen=True):
             ):
                 if lead:
                     yield Move(account.runner, lead, outright=True)
+        if not (runners or self._may(_TRUST)):
+            return
         for actor in (actor for actor in account.roles if actor not in team.members):
             role = targets.role(account.app, actor)
             for runner in runners:
@@ -96,8 +109,15 @@ class Moves(Struct, frozen=True):
             if lead := self._trust(role, f"the role `{actor.id}`"):
                 yield Move(actor, lead)
 
+    def _may(self, actions: Actions) -> bool:
+        """False only if it can use none of them on a role of the stack, or on any other that is
+        neither a workload's nor a service's. That one proof saves one about each role."""
+        theirs = (workload.arn for workload in self.workloads)
+        roles = self.account.around(self.account.role_arns, theirs, "role")
+        return self.team.find(actions, roles) is not None
+
     def _runner_machine(self) -> Iterator[Lead | None]:
-        for way in tables.ways("takeover"):
+        for way in self._usable:
             service = way.actions[0].partition(":")[0]
             if machine := targets.runner_machine(self.account.app, way.on, service):
                 lead = use(self.team, replace(way, on="*"), machine, retag=True)
@@ -117,7 +137,7 @@ class Moves(Struct, frozen=True):
         anywhere = anywhere.without(*targets.renamed(own, "role", "arn:aws:iam::*:role/"))
         lead = first(team.find(_ASSUME, roles) for roles in (others, anywhere))
         yield from self._stronger(lead and lead.saying("assumes a stronger role"))
-        if not attempt(team, _TRUST + PUT + ATTACH, others):
+        if not (self._may(_TRUST + PUT + ATTACH) and attempt(team, _TRUST + PUT + ATTACH, others)):
             return
         for target, boundary, shown in account.by_boundary(others):
             whole = account.workload(boundary)
@@ -133,7 +153,7 @@ class Moves(Struct, frozen=True):
     def _takeovers(self) -> Iterator[Move]:
         """Outside the install, whatever holds a role may hold the stronger one."""
         account, team, app = self.account, self.team, self.account.app
-        ways = [way for way in tables.ways("takeover") if not way.limited]
+        ways = [way for way in self._usable if not way.limited]
         outside = targets.outside(app)
         yield from self._stronger(
             first(use(team, way, Target() if way.unscoped else outside, retag=True) for way in ways)
@@ -178,7 +198,7 @@ class Moves(Struct, frozen=True):
 
     def _limited(self) -> Iterator[Move]:
         account, team = self.account, self.team
-        ways = [way for way in tables.ways("takeover") if way.limited]
+        ways = [way for way in self._usable if way.limited]
         outside = targets.outside(account.app)
         leads = (
             passes(team, account.other_roles(self.workloads), "a stronger role", limited=True),

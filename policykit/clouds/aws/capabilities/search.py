@@ -86,7 +86,7 @@ class Search:
     def _needs_own_boundary(self, actor: Actor, actions: Actions, target: Target) -> bool:
         """Whether the target names another boundary, and the actor may name none but its own.
         One proof of that serves for each of the app's other boundaries."""
-        named = next((value for key, value in target.fixed if key == BOUNDARY_KEY), None)
+        named = dict(target.fixed).get(BOUNDARY_KEY)
         if not (named and actor.boundary_arn) or BOUNDARY_KEY.lower() not in actor.keys:
             return False
         own = renamed([actor.boundary_arn], "policy", "arn:aws:iam::*:policy/")

@@ -149,7 +149,7 @@ def iam_name(arn: Text, kind: str) -> Text | None:
     return None
 
 
-def renamed(arns: Iterable[Text | None], kind: str, prefix: str) -> list[Text]:
+def renamed(arns: Iterable[Text | None], kind: str, prefix: Text) -> list[Text]:
     """The names of the ARNs of one kind, each under another prefix."""
     return [join(prefix, name) for arn in arns if arn and (name := iam_name(arn, kind))]
 

@@ -1,7 +1,9 @@
 """What one identity allows and another does not, by service and access level."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -16,6 +18,7 @@ from policykit.clouds.aws.iam.witness import Witnesses, placeholder, replay
 from policykit.clouds.interface import AccessChange, Comparison
 from policykit.core.automata import Budget, BudgetSpentError
 from policykit.core.requests import Request
+from policykit.core.source import Label
 from policykit.core.template import ACCOUNT_ID, REGION, Text, variables
 
 _POLISH_STEPS = 50_000
@@ -54,16 +57,16 @@ class _Excess:
         self.results: dict[object, Result] = {}
 
     def changes(self) -> tuple[AccessChange, ...]:
-        names: dict[tuple[str, str], dict[str, None]] = {}
+        names: dict[tuple[str, str], set[str]] = defaultdict(set)
         examples: dict[tuple[str, str], Request] = {}
         try:
             for group, listed, name in self._members():
                 if self.query.well_typed and not self._really_differs(group, name):
                     continue
-                key = (listed.partition(":")[0].lower(), catalog.level(name))
+                key = _heading(listed, name)
                 if key not in examples and (example := self._example(group, name)):
                     examples[key] = example
-                names.setdefault(key, {})[listed] = None
+                names[key].add(listed)
         except BudgetSpentError:
             self.undecided[spent(self.query.budget).reason] = None
         return tuple(
@@ -128,7 +131,10 @@ class _Excess:
             return spent(self.query.budget)
 
     def _example(self, group: ActionClass, name: str) -> Request | None:
-        for result in (self._typed(group, name), self.results[group]):
+        found, action = self.results[group], catalog.action(name)
+        if self.order < 0 and isinstance(found, Found) and action and _is_uniform(group):
+            return _restated(found.request, action)
+        for result in (self._typed(group, name), found):
             if isinstance(result, Found) and (
                 moved := self._moved(result, name, result.request.resource)
             ):
@@ -144,6 +150,28 @@ class _Excess:
         return None if sources is None else Found(replace(request, sources=sources), found.values)
 
 
+@lru_cache(maxsize=65536)
+def _heading(listed: str, name: str) -> tuple[str, str]:
+    return listed.partition(":")[0].lower(), catalog.level(name)
+
+
+@lru_cache(maxsize=64)
+def _is_uniform(group: ActionClass) -> bool:
+    """Whether the very same lines decide each of the class's actions, on any resource."""
+    return all(
+        [r.value for r in s.resources] == ["*"] and (s.not_action or len(s.actions) == 1)
+        for s in statements(group.live)
+    )
+
+
+def _restated(request: Request, action: catalog.Action) -> Request:
+    """Saves a replay for each of the hundreds of services that an administrator loses."""
+    old, new = f"`{request.action}`", f"`{action.name}`"
+    labels = tuple(Label(each.span, each.text.replace(old, new)) for each in request.sources)
+    return replace(request, action=action.name, resource=_sample(action), sources=labels)
+
+
+@lru_cache(maxsize=4096)
 def _sample(action: catalog.Action) -> str:
     if not action.resource_types:
         return "*"

@@ -452,3 +452,18 @@ class TestRunner:
     def test_a_hardened_day(self):
         found = runner("maintenance", maintenance=[allow()], boundary=HARDENED)
         assert found["escalate"].answer == found["read-customer-secrets"].answer == "no"
+
+
+@pytest.mark.parametrize("start", ["<id>-workload-*", "inl*", "<id>-prov?sion*"])
+def test_a_workload_prefix_does_not_hide_the_stacks_own_roles(start):
+    """Only the first is apart from them, though no letter of the second is in their templates."""
+    delegating = allow(["iam:CreateRole", PUT], ROLE + start, BOUNDED)
+    trusting = allow("iam:UpdateAssumeRolePolicy", ROLE + start)
+    found = capabilities([delegating, trusting], boundary=[delegating, trusting])
+    assert found["escalate"].answer == ("no" if "workload" in start else "direct")
+
+
+def test_replacing_a_document_is_as_good_as_updating_it():
+    both = ["ssm:DeleteDocument", "ssm:CreateDocument"]
+    assert calls(capabilities([allow(both)])["escalate"]) == both
+    assert capabilities([allow(both[1])])["escalate"].answer == "no"
