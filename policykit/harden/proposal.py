@@ -11,9 +11,21 @@ from policykit.app.model import App
 from policykit.app.roles import Grant, Policy, Role, RoleKind
 from policykit.core.capabilities import CapabilityName
 from policykit.core.source import Span
+from policykit.core.template import Text
 
 Json: TypeAlias = Mapping[str, Any]
 """Its keys and strings may be `Template`s, which are written as Nuon's templates."""
+
+
+class Needed(Struct, frozen=True):
+    """A call that the evidence shows a role's jobs to make."""
+
+    role: str
+    action: str
+    resource: Text
+    context: tuple[tuple[str, Text | None], ...]
+    cause: str
+    """A Terraform resource, or the log."""
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -26,6 +38,8 @@ class Options(Struct, frozen=True, kw_only=True):
     install: Install = field(default_factory=Install)
     """The install that the evidence comes from. The app itself is loaded for every install."""
     progress: bool = False
+    needed: tuple[Needed, ...] = ()
+    """What the strategies before this one found in the evidence."""
 
     def chosen(self, app: App) -> list[Role]:
         """The roles named, or else all of the cloud's but those that build and remove installs."""
@@ -55,6 +69,8 @@ class Note(Struct, frozen=True):
     message: str
     role: str | None = None
     location: Span | None = None
+    urgent: bool = False
+    """Whether access could grow if it goes unread."""
 
 
 class Proposal(Struct, frozen=True, kw_only=True):
@@ -72,6 +88,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     """Edits that are left to the vendor, since they would widen access."""
     failed: tuple[Note, ...] = ()
     """Why a role that needed an edit got none."""
+    needed: tuple[Needed, ...] = ()
 
 
 Strategy: TypeAlias = Callable[[App, Options], Proposal]

@@ -34,4 +34,8 @@ def remaining(proofs: Proofs) -> Iterator[Note]:
         )
         yield Note(message, location=synced[0].span)
     if app.cloud is CloudName.AWS and any(role.boundary for role in app.roles):
+        yield Note(
+            "a role that can deploy to an EKS or ECS cluster can use the roles of that cluster's "
+            "machines and pods; keep those small"
+        )
         yield Note("Nuon's Terraform stack attaches no boundary: install with CloudFormation")

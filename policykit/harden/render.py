@@ -29,6 +29,7 @@ def hardening_data(result: Hardening) -> Data:
         "notes": notes(result.notes),
         "unfixed": notes(result.unfixed),
         "suggestions": notes(result.suggestions),
+        "warnings": result.warnings,
         "failed": notes(result.failed),
     }
 
@@ -54,12 +55,13 @@ def hardening_lines(result: Hardening, style: Style, verbose: bool) -> Iterator[
             yield from (f"  {_note(note, style, True)}" for note in notes)
             yield ""
     yield style(_outcome(result), "red" if result.failed else "green")
+    yield from (style(f"warning: {warning}", "red") for warning in result.warnings)
 
 
 def _roles(result: Hardening, style: Style) -> Iterator[str]:
     for role in result.diff.roles:
         lost = [note for note in result.lost if note.role == role.role]
-        notes = [note for note in result.notes if note.role == role.role]
+        notes = [note for note in result.notes if note.role == role.role and not note.urgent]
         if not (lost or notes or role.change is Change.NARROWER):
             continue
         yield f"{style(role.role, 'bold')}: {style(role.change, 'green')}"

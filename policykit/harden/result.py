@@ -27,6 +27,11 @@ class Hardening(Struct, frozen=True, kw_only=True):
     written: Path | None = None
 
     @property
+    def warnings(self) -> list[str]:
+        """The notes that must be read before the result is installed."""
+        return [note.message for note in self.notes if note.urgent]
+
+    @property
     def patch(self) -> str:
         """A unified diff, from the app directory."""
         return "".join(line for name in self.files for line in self.file_patch(name))

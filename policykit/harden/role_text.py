@@ -12,6 +12,9 @@ from policykit.core.source import Span
 from policykit.core.toml_reader import read_toml
 
 _ONE_LINE = 100
+_REMARKS = {
+    "azure_scope": "Needs `policykit compile`: Nuon's stack grants this on the whole subscription."
+}
 _COMMA = re.compile(r"(?:\s|#.*)*,[ \t]*")
 
 
@@ -112,6 +115,8 @@ def _at(offset: int, text: str) -> Splice:
 def _lines(entry: Mapping[str, Any]) -> str:
     def line(key: str, value: Any) -> str:
         whole = f"{key} = {_value(value)}"
+        if key in _REMARKS:
+            return f"# {_REMARKS[key]}\n{whole}"
         if len(whole) <= _ONE_LINE or isinstance(value, str):
             return whole
         return "\n".join([f"{key} = [", *(f"  {_value(item)}," for item in value), "]"])

@@ -175,6 +175,13 @@ def test_a_shared_directory_is_not_written_through(tmp_path):
     assert Proved(tmp_path / "out").answers == ("no", "no")
 
 
+def test_a_policy_named_by_an_absolute_path_is_refused_with_the_fix(tmp_path):
+    body = f'[[policies]]\ncontents = "file://{tmp_path}/read.json"\n'
+    write_app(tmp_path, maintenance=body, files={"read.json": document(allow("secretsmanager:*"))})
+    before, ran = contents(tmp_path), run("harden", tmp_path, "--write")
+    assert (ran.status, "a relative path" in ran.err, contents(tmp_path)) == (2, True, before)
+
+
 def test_a_vendors_file_is_not_overwritten(tmp_path):
     taken = "permissions/hardened/maintenance-boundary.json"
     result = harden(write_app(tmp_path, maintenance=READER, files={taken: "{}"}))

@@ -27,7 +27,7 @@ STACK_CHANGES = tuple(
     f"cloudformation:{verb}"
     for verb in ("DeleteStack", "RollbackStack", "SetStackPolicy", "UpdateTerminationProtection")
 )
-_ON_THE_RUNNER = ("autoscaling:*", "ec2:*", "logs:Delete*", "logs:Put*")
+_ON_THE_RUNNER = ("autoscaling:*", "ec2:*", "logs:Delete*", "logs:Put*", "logs:Tag*", "logs:Untag*")
 _SERVICE_LINKED = f"arn:{layout.PARTITION}:iam::*:role/aws-service-role/*"
 """Only its service can use such a role, and nobody can change what it allows."""
 
@@ -50,7 +50,7 @@ class Boundary(Struct, frozen=True, kw_only=True, dict=True):
         if not self.workloads or workloads.is_unlimited(self.actor):
             return self._with(self._denies)
         least, *more = (
-            self._with([*self._denies, *cap]) for cap in workloads.caps(self.actor, self.workloads)
+            self._with([*self._denies, *cap]) for cap in workloads.caps(self.actor, self.role)
         )
         fitting = (each for each in reversed(more) if self._size(each) <= layout.MAX_MANAGED_SIZE)
         return next(fitting, least)

@@ -16,7 +16,7 @@ from policykit.core.template import INSTALL_ID, Text, fill
 from policykit.core.wording import listed
 from policykit.harden.aws import services, workloads
 from policykit.harden.aws.boundary import STACK_CHANGES, Boundary, identity_changes, takeovers
-from policykit.harden.proposal import Note, Proposal
+from policykit.harden.proposal import Needed, Note, Proposal
 
 _IAM_WORDS = re.compile(r"(?<![a-z])(?:iam|irsa|roles?|pod[-_]identity)(?![a-z])")
 _CLOUD_COMPONENTS = ("terraform_module", "opentofu_module", "pulumi")
@@ -27,11 +27,29 @@ class Losses(Struct, frozen=True):
     after: Actor
     setback: str
     """Why a roomier boundary was given up, if one was."""
+    needed: Sequence[Needed]
 
     def proposal(self) -> Proposal:
         role = self.boundary.role.id
         notes = (*(Note(message, role) for message in self._duties()), *self._needs())
-        return Proposal(lost=tuple(Note(m, role) for m in self._lost()), notes=notes)
+        return Proposal(
+            lost=tuple(Note(message, role) for message in self._lost()),
+            notes=(*notes, *self._blocked()),
+        )
+
+    def _blocked(self) -> Iterator[Note]:
+        """What the plans and logs need, the role had, and the boundary takes away."""
+        search, before, role = self.boundary.search, self.boundary.actor, self.boundary.role.id
+        cut = {*_cut(), *SECRET_READS}
+        blocked: dict[str, dict[str, None]] = {}
+        for need in (need for need in self.needed if need.role == role):
+            actions, target = (need.action,), Target((need.resource,), fixed=need.context)
+            suspect = need.action in cut or not search.named(self.after, actions)
+            denied = suspect and not search.ask(self.after, actions, target)
+            if denied and search.ask(before, actions, target):
+                blocked.setdefault(need.cause, {})[need.action] = None
+        for cause, names in blocked.items():
+            yield Note(f"the new boundary denies {listed(names, 12)}, needed for {cause}", role)
 
     def _had(self, actions: Sequence[str]) -> tuple[str, ...]:
         return self.boundary.search.named(self.boundary.actor, tuple(actions))
@@ -125,7 +143,7 @@ class Losses(Struct, frozen=True):
         known = (catalog.action(name) for _, name in services.calls(text))
         called = self._had([action.name for action in known if action])
         left = self.boundary.search.named(self.after, called)
-        cut = {*identity_changes(), *takeovers(), *STACK_CHANGES}
+        cut = _cut()
         if lost := [name for name in called if name not in left or name in cut]:
             yield f"calls {listed(lost)}"
         if secrets := self._secrets_in(text):
@@ -136,6 +154,10 @@ class Losses(Struct, frozen=True):
             return []
         names = (secret.name for secret in self.boundary.app.secrets)
         return [n for n in names if f"outputs.{n}_arn" in text or f"secrets.{n}.arn" in text]
+
+
+def _cut() -> set[str]:
+    return {*identity_changes(), *takeovers(), *STACK_CHANGES}
 
 
 def _shown(text: Text) -> str:

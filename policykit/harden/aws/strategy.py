@@ -23,19 +23,19 @@ from policykit.core.wording import listed
 from policykit.harden.aws import services, workloads
 from policykit.harden.aws.boundary import Boundary
 from policykit.harden.aws.losses import Losses
-from policykit.harden.proposal import Note, Options, Proposal, RoleEdit, merged
+from policykit.harden.proposal import Needed, Note, Options, Proposal, RoleEdit, merged
 
 _BOTH = (Name.READ_CUSTOMER_SECRETS, Name.ESCALATE)
 
 
 def propose(app: App, options: Options) -> Proposal:
-    hardener = _Hardener(app, services.checked(options.services))
+    hardener = _Hardener(app, services.checked(options.services), options.needed)
     return merged(hardener.propose(role, bool(options.roles)) for role in options.chosen(app))
 
 
 class _Hardener:
-    def __init__(self, app: App, added: Sequence[str]) -> None:
-        self._app, self._added, self._search = app, added, Search()
+    def __init__(self, app: App, added: Sequence[str], needed: Sequence[Needed]) -> None:
+        self._app, self._added, self._needed, self._search = app, added, needed, Search()
         own = native(app)
         self._actors = {role.id: role_actor(own, role) for role in own.roles}
         self._account = Account(own, runner_actor(own), [*self._actors.values()])
@@ -61,7 +61,7 @@ class _Hardener:
                 reason = f"under the boundary that was tried, {left}"
                 continue
             edit = RoleEdit(role=role, boundary=boundary.document, rules_out=goals)
-            said = Losses(boundary, after, reason).proposal()
+            said = Losses(boundary, after, reason, self._needed).proposal()
             return merged([Proposal(edits=(edit,)), said, self._barred(role, after)])
         return Proposal(failed=(Note(reason, role.id, role.span),))
 

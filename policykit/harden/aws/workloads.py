@@ -68,9 +68,14 @@ def is_unlimited(actor: Actor) -> bool:
     return any(_is_everywhere(s) and "*" in _written(s) for s in _plain_grants(actor))
 
 
-def caps(actor: Actor, name: Text) -> Iterator[list[Json]]:
-    """Ever longer Denies, each holding workloads to more of what the actor plainly has."""
-    theirs = {"Condition": {"ArnLike": {"aws:PrincipalArn": _arn("iam::*:role/", name, "*")}}}
+def caps(actor: Actor, role: Role) -> Iterator[list[Json]]:
+    """Ever longer Denies, each holding workloads to more of what the actor plainly has.
+
+    They bind all who carry the boundary but the role itself, since a path with a colon in it can
+    pass for the prefix in a `Resource`, and not in a condition.
+    """
+    itself = _arn("iam::*:role/", role.name.value)
+    theirs = {"Condition": {"ArnNotLike": {"aws:PrincipalArn": itself}}}
     cap = {"Sid": "WorkloadsGetNoMore", "Resource": "*", **theirs}
     yield [{"Action": "*", **cap}]
     kept: list[str] = []

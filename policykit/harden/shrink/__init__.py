@@ -9,9 +9,9 @@ from policykit.clouds.native import native
 from policykit.core.errors import error
 from policykit.evidence.activity.tally import read_activity
 from policykit.evidence.needs import Needs
-from policykit.harden.proposal import Note, Options, Proposal, RoleEdit
+from policykit.harden.proposal import Needed, Note, Options, Proposal, RoleEdit
 from policykit.harden.shrink import notes
-from policykit.harden.shrink.demand import Evidence, Shrinker, demands
+from policykit.harden.shrink.demand import Evidence, Shrinker, calls, demands
 
 
 def propose(app: App, options: Options) -> Proposal:
@@ -26,12 +26,13 @@ def propose(app: App, options: Options) -> Proposal:
     log = read_activity(app, options.activity, options.install, show_progress=options.progress)
     compiled = {role.id: role for role in native(app).roles}
     said = list(notes.on_log(log)) if options.activity else []
-    edits, lost, idle = [], list[Note](), []
+    edits, lost, idle, needed = [], list[Note](), [], list[Needed]()
     for role in _roles(app, options):
         planned = plan if options.roles or role.kind is RoleKind.MAINTENANCE else Needs()
         logged = log.roles.get(role.id)
         wanted = demands(logged, planned.needs, options.install, cloud.planned)
         said += notes.on_role(role, logged, planned, log.title)
+        needed += calls(role, logged, planned.needs, options.install, log.title)
         if not wanted:
             idle.append(role.id)
         elif role.grants:
@@ -46,7 +47,7 @@ def propose(app: App, options: Options) -> Proposal:
     if idle:
         said.append(notes.no_evidence(idle))
     said.append(Note(cloud.BLIND_SPOTS if options.activity else notes.PLANS_ONLY))
-    return Proposal(edits=tuple(edits), lost=tuple(lost), notes=tuple(said))
+    return Proposal(edits=tuple(edits), lost=tuple(lost), notes=tuple(said), needed=tuple(needed))
 
 
 def _roles(app: App, options: Options) -> Sequence[Role]:

@@ -217,4 +217,4 @@ def _notes(role: Role, moved: Sequence[_Grant]) -> Iterator[Note]:
     if scoped := [grant for grant in moved if grant.scope is AzureScope.RESOURCE_GROUP]:
         wider = any(grant.policy.built_in_roles for grant in scoped)
         before = ", which is wider than before" if wider else ", as it did before"
-        yield Note(_OWN_KEY.format(role=role.id, before=before), role.id)
+        yield Note(_OWN_KEY.format(role=role.id, before=before), role.id, urgent=True)

@@ -1,19 +1,19 @@
 """What the evidence asks of one role, and what a cloud makes of it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct, field
 
 from policykit.app.install import Install
 from policykit.app.roles import Policy, Role
-from policykit.core.template import INSTALL_ID, fill
+from policykit.core.template import INSTALL_ID, Text, fill
 from policykit.core.wording import counted, listed
 from policykit.evidence.activity.model import RoleActivity
-from policykit.evidence.activity.scopes import ANY_INSTALL, ANYWHERE, Scope, Scopes
+from policykit.evidence.activity.scopes import ANY_INSTALL, ANYWHERE, ID, Scope, Scopes, as_text
 from policykit.evidence.needs import Need
-from policykit.harden.proposal import Json, Note
+from policykit.harden.proposal import Json, Needed, Note
 
 _SOME_INSTALL = "inl" + "0" * 23
 
@@ -104,6 +104,25 @@ def demands(
         demand.addresses.add(re.sub(r'\[(\d+|"(?:[^"\\]|\\.)*")\]', "", address))
         demand.certain |= any(need.certain for need in group)
     return dict(sorted(found.items()))
+
+
+def calls(
+    role: Role, logged: RoleActivity | None, needs: Iterable[Need], install: Install, log: str
+) -> Iterator[Needed]:
+    """The calls that a job fails without, as they would be in any install."""
+    own = re.compile(re.escape(install.id)) if install.id else ANY_INSTALL
+
+    def general(text: Text) -> Text:
+        marked = own.sub(ID, fill(text, lambda variable: ID if variable == INSTALL_ID else "*"))
+        head, found, tail = marked.partition(ID)
+        return as_text(head + found + tail.replace(ID, "*"))
+
+    for need in (need for need in needs if need.certain):
+        absent = tuple((key, None) for key, value in need.context.items() if value is None)
+        yield Needed(role.id, need.action, general(need.resource), absent, f"`{need.address}`")
+    for action, use in logged.used.items() if logged else ():
+        for scope in use.scopes:
+            yield Needed(role.id, action, as_text(scope.kind + scope.name), (), f"calls in {log}")
 
 
 def _by_call(needs: Iterable[Need]) -> Mapping[tuple[str, str], list[Need]]:

@@ -40,7 +40,11 @@ class CapabilityChange(Struct, frozen=True):
         """Leans towards yes where either side is undecided."""
         was, now = self.before, self.after
         if Route.UNDECIDED in (was.answer, now.answer):
-            return now.answer is not Route.NO and was.answer is not Route.DIRECT
+            # Who the cluster itself lets in was unknown before too, so losing the last route
+            # through the cloud is no gain. A new route takes a request that is a gain itself.
+            closed = self.name is CapabilityName.READ_SYNCED_SECRETS and was.held
+            most = was.answer is Route.DIRECT and was.reach is not Reach.INSTALL
+            return now.answer is not Route.NO and not (closed or most)
         further = (was.reach, now.reach) == (Reach.INSTALL, Reach.ACCOUNT)
         return further or _STRENGTH.index(now.answer) > _STRENGTH.index(was.answer)
 

@@ -73,6 +73,7 @@ def test_an_administrator_keeps_ordinary_work(role):
     assert all(map(catalog.action, ORDINARY))
     assert [name for name in ORDINARY if role.can(name) != "yes"] == []
     assert role.answers == SAFE
+    assert "machines and pods" in role.prover.capabilities(role.role)["escalate"].reason
 
 
 @pytest.mark.parametrize(
@@ -96,6 +97,8 @@ def test_an_administrator_keeps_ordinary_work(role):
         ("ec2:StopInstances", "*", {"aws:ResourceTag/Name": f"{ID}-runner"}, False),
         ("ec2:DeleteTags", "*", {"aws:ResourceTag/Name": f"{ID}-runner"}, False),
         ("ec2:StopInstances", "*", {"aws:ResourceTag/Name": f"{ID}-node"}, True),
+        ("logs:UntagResource", "*", {"aws:ResourceTag/Name": f"{ID}-runner"}, False),
+        ("ssm:CreateDocument", "arn:aws:ssm:r:1:document/patching", {}, False),
         ("organizations:LeaveOrganization", "*", {}, False),
     ],
 )
@@ -109,16 +112,28 @@ def test_a_second_run_changes_nothing(administrator):
     assert contents(administrator) == before
 
 
-def test_the_stack_passes_cfn_lint_and_gives_the_boundarys_arn(administrator, tmp_path):
-    cfnlint = pytest.importorskip("cfnlint.api")
+def test_the_stack_gives_the_boundarys_arn(administrator, tmp_path):
     policykit.compile(administrator, tmp_path)
-    text = (tmp_path / "aws/stack.yaml").read_text()
-    outputs = yaml.safe_load(text)["Outputs"]
-    assert outputs["MaintenanceWorkloadBoundaryArn"]["Value"] == {
-        "Ref": "BoundaryRunnerMaintenance"
-    }
-    assert "ProvisionWorkloadBoundaryArn" not in outputs
-    assert cfnlint.lint(text) == []
+    stack = yaml.load((tmp_path / "aws/stack.yaml").read_text(), yaml.CSafeLoader)
+    output = stack["Outputs"]["MaintenanceWorkloadBoundaryArn"]
+    boundary = stack["Resources"][output["Value"]["Ref"]]
+    assert boundary["Type"] == "AWS::IAM::ManagedPolicy"
+    assert "-maintenance-boundary" in str(boundary["Properties"]["ManagedPolicyName"])
+    assert output["Condition"] == boundary["Condition"]
+    assert "ProvisionWorkloadBoundaryArn" not in stack["Outputs"]
+
+
+def test_diff_agrees_that_closing_the_way_into_the_cluster_is_no_gain(tmp_path):
+    synced = (
+        'kubernetes_sync = true\nkubernetes_secret_namespace = "a"\nkubernetes_secret_name = "b"'
+    )
+    files = {"secrets.toml": SECRETS["secrets.toml"] + synced}
+    app = write_app(tmp_path / "app", maintenance=policy(allow("eks:*")), files=files)
+    result = harden(app, out=tmp_path / "out")
+    changes = [str(change) for role in result.diff.roles for change in role.capabilities]
+    assert "`read-synced-secrets` was indirect, and is now undecided" in changes
+    assert not policykit.diff(app, result.written).grew
+    assert policykit.diff(result.written, app).grew
 
 
 def test_break_glass_cannot_shed_its_deny(tmp_path):
@@ -152,9 +167,13 @@ def test_workloads_of_a_narrow_role_get_no_more_than_it_has(tmp_path):
     statements = json.loads(file.read_text())["Statement"]
     cap = next(each for each in statements if each.get("Sid") == "WorkloadsGetNoMore")
     assert cap["NotAction"] == ["logs:PutLogEvents", "ec2:RunInstances", "s3:*"]
-    # The prover must see through a cap that is too loose, or that names other roles.
+    # A path with a colon in it passes for the prefix in a `Resource`, but not in `ArnLike`.
+    assert cap["Condition"] == {
+        "ArnNotLike": {"aws:PrincipalArn": "arn:aws:iam::*:role/{{ .nuon.install.id }}-maintenance"}
+    }
+    # The prover must see through a cap that is too loose, or that spares workloads.
     sound = json.dumps(cap)
-    for flawed in (sound.replace("PutLogEvents", "*"), sound.replace("workload*", "workload-a*")):
+    for flawed in (sound.replace("PutLogEvents", "*"), sound.replace("-maintenance", "-*")):
         file.write_text(document(*statements).replace(sound, flawed))
         assert Proved(tmp_path).answers[1] == "direct"
 

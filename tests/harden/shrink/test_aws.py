@@ -141,6 +141,24 @@ def test_a_plan_shrinks_maintenance_and_gives_its_reasons(tmp_path):
     assert all("Terraform needs it for" in each.reason for each in written_role(result).policies)
 
 
+def test_needs_that_the_new_boundary_denies_are_named(tmp_path):
+    def role(name):
+        change = {"actions": ["create"], "after": {"name": name, "permissions_boundary": None}}
+        address = {"address": f"aws_iam_role.{name[-3:]}", "name": name[-3:]}
+        return address | {"mode": "managed", "type": "aws_iam_role", "change": change}
+
+    plan = {"format_version": "1.2", "resource_changes": [role(f"{ID}-web")]}
+    result = harden(
+        write_app(tmp_path / "app", maintenance=ADMIN),
+        plans=[saved(tmp_path, plan, "plan.json")],
+        activity=[saved(tmp_path, [REBOOT, trail("eks:UpdateAddon")])],
+    )
+    assert [note.message for note in result.notes if "boundary denies" in note.message] == [
+        "the new boundary denies `iam:CreateRole`, needed for `aws_iam_role.web`",
+        "the new boundary denies `eks:UpdateAddon`, needed for calls in CloudTrail",
+    ]
+
+
 @pytest.mark.parametrize(
     ("name", "message"), [("gcp-sound.json", "`gcp`"), ("chart.yaml", "not a")]
 )

@@ -2,6 +2,8 @@ import json
 
 from policykit.clouds.azure.catalog import catalog
 from policykit.core.toml_reader import read_table
+from policykit.harden.render import hardening_lines
+from policykit.output.style import Style
 from tests.support.activity import (
     ID,
     SUBSCRIPTION,
@@ -40,7 +42,10 @@ def test_a_contributor_keeps_its_calls_and_what_the_log_cannot_show(tmp_path):
     assert not allowed(result, DISK)
     assert built_in(result) == ["Storage Blob Data Reader"]
     assert "`Redis Cache Contributor`, never used" in said(result)
-    assert "WHOLE SUBSCRIPTION, which is wider than before" in said(result)
+    *_, last = hardening_lines(result, Style(False), verbose=False)
+    assert last.startswith("warning: ")
+    assert last.endswith("WHOLE SUBSCRIPTION, which is wider than before")
+    assert "whole subscription.\nazure_scope" in result.files["permissions/maintenance.toml"]
 
 
 def test_the_subscription_stays_only_for_calls_outside_the_install(tmp_path):

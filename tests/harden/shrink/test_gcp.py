@@ -69,3 +69,11 @@ def test_plans_and_logs_add_up(tmp_path):
     plans = [FIXTURES / "plans/gcp-sound.json"]
     result = hardened(app(tmp_path), [audit("dns.changes.create")], plans=plans)
     assert {"storage.buckets.create", "dns.changes.create"} <= permissions(result)
+
+
+def test_a_doubt_about_what_is_lost_does_not_stop_an_edit(tmp_path):
+    body = OWNER.replace("owner", "storage.admin") + "gcp_condition = 'resource.name != \"a\"'"
+    result = hardened(app(tmp_path, body), [audit("storage.buckets.delete", BUCKET)])
+    assert "storage.buckets.delete" in permissions(result)
+    assert "storage.buckets.setIamPolicy" not in permissions(result)
+    assert not result.diff.grew
