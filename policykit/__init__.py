@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from policykit.api.drifting import detect_drift as detect_drift
     from policykit.api.explaining import explain as explain
     from policykit.api.explaining import rule_pages as rule_pages
+    from policykit.api.fleet_drift import fleet_drift as fleet_drift
     from policykit.api.fleets import fleet_add_package as fleet_add_package
     from policykit.api.fleets import fleet_check as fleet_check
     from policykit.api.fleets import fleet_import as fleet_import
@@ -150,6 +151,7 @@ _HOMES = {
     "export_log": "api.log_exports",
     "fleet_add_package": "api.fleets",
     "fleet_check": "api.fleets",
+    "fleet_drift": "api.fleet_drift",
     "fleet_import": "api.fleets",
     "fleet_list": "api.fleets",
     "fleet_packages": "api.fleets",
