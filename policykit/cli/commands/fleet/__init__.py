@@ -20,6 +20,7 @@ _MODULES = {
     "add-package": "add_package",
     "packages": "packages",
     "check": "check",
+    "drift": "drift",
     "report": "report",
     "rollout": "rollout",
     "worker": "worker",
