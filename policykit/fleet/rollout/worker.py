@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,6 +22,11 @@ PATIENCE_SECONDS = 15
 _LEAST_PATIENCE = 2
 
 
+def require_engine() -> None:
+    with needing("fleet", "running a rollout"):
+        import_module("dbos")
+
+
 @contextmanager
 def working(
     database: Database,
@@ -31,10 +37,10 @@ def working(
 ) -> Iterator[Callable[[], bool]]:
     """Yields a function to call in a loop. It takes a beat, and is false once nothing is left.
 
-    Leaving waits for the installs that are being worked on.
+    A worker for every rollout waits, as it leaves, for the installs that it has in hand.
     """
-    with needing("fleet", "running a rollout"):
-        from policykit.fleet.rollout.engine import Engine
+    require_engine()
+    from policykit.fleet.rollout.engine import Engine
 
     if not _LEAST_PATIENCE <= patience <= 3600:
         raise error(f"the patience must be from {_LEAST_PATIENCE} to 3600 seconds")
@@ -56,7 +62,7 @@ def working(
         with engine.running(*_system_database(database, location), pulse.id):
             yield tend
     finally:
-        while engine.busy:
+        while engine.busy and not only:
             with suppress(StoreError):
                 pulse.beat()
             time.sleep(BEAT_SECONDS)

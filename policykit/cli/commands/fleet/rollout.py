@@ -68,6 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from policykit.api import rollouts  # The other subcommands need none of it.
+    from policykit.fleet.rollout.worker import require_engine
 
     _vet(arguments)
     action, id = arguments.action, arguments.subject
@@ -79,6 +80,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.dry_run:
         preview = rollouts.preview_rollout(_request(arguments), **who, **places)
         return _show(arguments, preview_data(preview), _forecast(preview), not preview.failing)
+    if works := action not in ("status", "halt") and not arguments.detach:
+        require_engine()
     if action == "halt":
         rollouts.halt_rollout(id, **who)
     elif action == "resume":
@@ -88,7 +91,7 @@ def run(arguments: argparse.Namespace) -> int:
         rollouts.roll_back(id, **who)
     elif action != "status":
         id = rollouts.start_rollout(_request(arguments), **who).id
-    if action not in ("status", "halt") and not arguments.detach:
+    if works:
         rollouts.run_rollout(id, **who, **places)
     rollout, targets = rollouts.rollout_status(id, **who)
     good = action == "halt" or not rollout.needs_attention
