@@ -3,10 +3,11 @@
 import base64
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policykit.core.errors import PolicykitError, error
 from policykit.core.source import Source, Span
@@ -38,7 +39,7 @@ _TAGGED_TYPES: dict[str, list[type]] = {
 _SHORT_TAG = re.compile(r"![A-Z]\w*")
 
 
-class _Node(NamedTuple):
+class _Node(Struct, frozen=True):
     value: Any
     start: int
     end: int
@@ -135,7 +136,7 @@ class _Reader:
         if self._aliased > MAX_ALIASED_SIZE:
             message = f"aliases repeat more than the limit of {MAX_ALIASED_SIZE:,} characters"
             raise self._error(message, event)
-        return node._replace(start=event.start_mark.index, end=event.end_mark.index)
+        return replace(node, start=event.start_mark.index, end=event.end_mark.index)
 
     def _collection(self, event: Any, depth: int) -> _Node:
         value: Any
@@ -216,9 +217,9 @@ class _Reader:
             raise self._error(f"the tag `{event.tag}` has no meaning here", event, help)
         name = event.tag[1:]
         if name == "GetAtt" and isinstance(node.value, str):
-            node = node._replace(value=node.value.split(".", 1))
+            node = replace(node, value=node.value.split(".", 1))
         key = name if name in ("Ref", "Condition") else f"Fn::{name}"
-        return node._replace(value={key: node.value}, children={key: node}, height=node.height + 1)
+        return replace(node, value={key: node.value}, children={key: node}, height=node.height + 1)
 
 
 def _number(text: str) -> int | float | str:

@@ -49,7 +49,9 @@ def rule_applies(rule: Json, admission: Admission, lenient: bool = True) -> bool
 
 
 def _block(block: Json, admission: Admission, unknown_user: bool) -> bool | None:
-    answers = (every(_tests(each, admission, unknown_user)) for each in filters(block))
+    answers = [every(_tests(each, admission, unknown_user)) for each in filters(block)]
+    if len(answers) == 1:
+        return answers[0]
     return some(answers) if block.get("any") else every(answers)
 
 
@@ -62,6 +64,8 @@ def _tests(wanted: Json, admission: Admission, unknown_user: bool) -> Iterator[b
     resources = wanted.get("resources", {})
     if kinds := resources.get("kinds"):
         yield _kinds_match(tuple(kinds), admission.kind, admission.endpoint)
+        if len(wanted) == len(resources) == 1:  # Most filters say no more.
+            return
     yield not is_empty(wanted)
     yield admission.operation in (resources.get("operations") or [admission.operation])
     yield wildcard(resources.get("name") or "*", admission.name)

@@ -33,13 +33,13 @@ def has_wildcard(text: str) -> bool:
 
 
 def wildcard(pattern: str, text: str) -> bool:
-    if has_wildcard(pattern):
-        return fnmatchcase(text, pattern.replace("[", "[[]"))
+    if "*" in pattern or "?" in pattern:
+        return pattern == "*" or fnmatchcase(text, pattern.replace("[", "[[]"))
     return pattern == text
 
 
 def any_wildcard(patterns: Iterable[str], text: str) -> bool:
-    return any(wildcard(pattern, text) for pattern in patterns)
+    return patterns == "*" or any(wildcard(pattern, text) for pattern in patterns)
 
 
 def is_number(value: object) -> bool:

@@ -1,8 +1,8 @@
 """`{{ }}` variables, the context that they are read from, and conditions over them."""
 
 import re
-from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache, partial
 from typing import Any, NoReturn
 
 from msgspec import Struct
@@ -44,6 +44,14 @@ def parse_template(text: str) -> Template:
     return split(text)
 
 
+@cache
+def _searcher() -> Callable[[str, Any], Any]:
+    """JMESPath is slow to import, and many policies have none."""
+    from policykit.engines.kyverno.jmes.query import search
+
+    return search
+
+
 class Scope(Struct, frozen=True):
     """The variables that one rule, or one turn of its `foreach`, can read."""
 
@@ -52,15 +60,14 @@ class Scope(Struct, frozen=True):
     supplied: frozenset[str] = frozenset()
 
     def query(self, expression: str) -> Any:
-        from policykit.engines.kyverno.jmes.query import search
-
-        return search(expression, self.variables)
+        return _searcher()(expression, self.variables)
 
     def substitute(self, value: Any) -> Any:
         """Fills in the variables. What they yield is data, and is not searched for more."""
-        return map_text(
-            value, lambda text: self._fill(parse_template(text)) if "{{" in text else text
-        )
+        return map_text(value, self._filled)
+
+    def _filled(self, text: str) -> Any:
+        return self._fill(parse_template(text)) if "{{" in text else text
 
     def _fill(self, template: Template) -> Any:
         values = [part if isinstance(part, str) else self._read(part) for part in template.parts]
@@ -106,8 +113,7 @@ class Scope(Struct, frozen=True):
         raise MissingInputError(f"`{entry['name']}` comes from `{source}`, and was not supplied")
 
     def _variable(self, name: str, definition: Json) -> Any:
-        from policykit.engines.kyverno.jmes.query import search
-
+        search = _searcher()
         try:
             value = self.substitute(definition.get("value"))
             if path := definition.get("jmesPath"):
@@ -139,6 +145,8 @@ class Scope(Struct, frozen=True):
 def scope_for(admission: Admission, policy: str = "", rule: str = "") -> Scope:
     if "variables" not in admission.memo:
         admission.memo["variables"] = _request_variables(admission)
+    if not admission.request.values:
+        return Scope(admission, admission.memo["variables"])
     values: Json = {}
     for key in (("", ""), (policy, ""), (policy, rule)):
         values |= admission.request.values.get(key, {})

@@ -67,9 +67,11 @@ class _Interpreter(visitor.TreeInterpreter):
             left = self.visit(first, value)
             falsy = left is False or left in (None, "", [], {})
             return left if falsy else self.follow(second, value)
-        if node["type"] == "field" and isinstance(value, dict) and node["value"] not in value:
+        if node["type"] != "field":
+            return self.visit(node, value)
+        if isinstance(value, dict) and node["value"] not in value:
             raise MissingKeyError(f"the key `{node['value']}` is missing")
-        return self.visit(node, value)
+        return self.visit_field(node, value)
 
 
 @lru_cache(maxsize=1)
