@@ -11,8 +11,8 @@ from starlette.responses import Response
 from policykit.admission.hook.tokens import Scope
 from policykit.fleet.rollout import control
 from policykit.fleet.rollout.model import Rollout, RolloutRequest
-from policykit.fleet.rollout.preview import preview, preview_data
-from policykit.fleet.rollout.records import rollout_data, target_data
+from policykit.fleet.rollout.preview import preview
+from policykit.fleet.rollout.published import preview_data, rollout_data, target_data
 from policykit.fleet.tables import Fleet
 from policykit.server.routes.fleet import on_fleet, tenancy_of
 from policykit.server.routing import JSON, Request, Route, json_response
