@@ -22,7 +22,8 @@ _ROLE_ALIAS = re.compile(r"^import input\.role$|(?<![\w.])role :?= input\.role$"
 _ONE = r"input\.role\.capabilities(?:\.\w+|\[[^\]]+\])"
 _ALIKE_READ = re.compile(rf"{_ONE}\.(answer|reach)\b|input\.role\.(id|kind|cloud|enabled)\b")
 _CAPABILITY_ALIAS = re.compile(
-    rf"(?:some (?:\w+, )?|every (?:\w+, )?|^[\t ]+)(\w+)(?: in input\.role\.capabilities| := {_ONE})(?= ?[{{;]|$)",
+    rf"(?:some (?:\w+, )?|every (?:\w+, )?|^[\t ]+)(\w+)"
+    rf"(?: in input\.role\.capabilities| := {_ONE})(?= ?[{{;]|$)",
     re.MULTILINE,
 )
 _NOT_CHECKED = (f"{EVENT}/", f"{Facet.CHANGES}/")

@@ -122,12 +122,7 @@ class _Cases:
         loose = [name for name in _FIELDS if rungs[name] is not Rung.EXACT]
         try:
             result = check_app(app_of(members[0], values), self._terms)
-            needs = set(_needs(result))
-            unsettled = [name for name in loose if str(name) in needs]
-            # A second opinion, which also shows whether a value would decide what is undecided.
-            if loose and not unsettled:
-                actual = check_app(app_of(members[-1]), self._terms)
-                unsettled = loose[:1] if _answers(actual) != _answers(result) else []
+            unsettled = self._unsettled(result, loose, members[-1]) if loose else []
         except PolicykitError:
             yield from (([one], _alone(one, self._terms)) for one in members)
             return
@@ -137,6 +132,20 @@ class _Cases:
         else:
             stand_ins = {text: f"<{name}>" for name in loose if (text := given.get(name))}
             yield members, _outcome(result, [_general(f, stand_ins) for f in result.findings])
+
+    def _unsettled(
+        self, result: AppResult, loose: list[Variable], member: FleetInstall
+    ) -> list[Variable]:
+        """A "no" covers every value. A witness that needs one, or an undecided, may not.
+
+        No pattern tells the members apart, so one of them shows how it is for all.
+        """
+        needs = set(_needs(result))
+        needed = [name for name in loose if str(name) in needs]
+        if needed and (self._sight.compares_numbers or self._sight.joined.intersection(needed)):
+            return needed
+        same = _answers(check_app(app_of(member), self._terms)) == _answers(result)
+        return [] if same else needed or loose[:1]
 
 
 def _value(install: FleetInstall, name: Variable) -> str | None:

@@ -1,18 +1,19 @@
 """What the text of an app's roles and promises can see of an install's values."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from policykit.app.expressions import read_expression
 from policykit.app.model import App
 from policykit.app.state import variable_at
 from policykit.checks.packages import RulePackage
 from policykit.checks.settings import app_settings
 from policykit.clouds.native import native
-from policykit.core.source import Span
+from policykit.core.source import Source, Span
 from policykit.core.template import Template, Text, Variable, VariableKind, parts, variables
 
 _PROSE = {"description", "display_name", "reason"}
@@ -45,7 +46,7 @@ class Sight(Struct, frozen=True):
         literals = {part for text in texts for part in parts(text) if isinstance(part, str)}
         runs = {run for literal in literals for run in _runs(literal)}
         named = variables(texts)
-        computed = {read for variable in named for read in _in_expression(variable, app)}
+        computed = {read for variable in named for read in _in_expression(variable)}
         return cls(
             re.compile("|".join(sorted(runs))),
             frozenset([*named, *computed]),
@@ -90,11 +91,12 @@ def _texts(value: object) -> Iterator[Text]:
         yield from _texts([item for key, item in asdict(value).items() if key not in _PROSE])
 
 
-def _in_expression(variable: Variable, app: App) -> Iterator[Variable]:
-    if variable.kind is VariableKind.EXPRESSION:
-        yield from map(variable_at, re.findall(r"\.nuon[\w.]*\w", variable.name))
-        inputs = (one.name for one in app.inputs if one.name in variable.name)
-        yield from (Variable(VariableKind.INPUT, name) for name in inputs)
+def _in_expression(variable: Variable) -> Iterable[Variable]:
+    """Any other variable stays one whatever is filled in: a path, or a random value."""
+    source = variable.name
+    if variable.kind is not VariableKind.EXPRESSION or not source.endswith("}}"):
+        return ()
+    return map(variable_at, read_expression(source, Source("role", source).span()).paths)
 
 
 def _joined(text: Text) -> Iterator[Variable]:

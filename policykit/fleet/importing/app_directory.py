@@ -24,7 +24,7 @@ def app_rows(directory: Path, defaults: Mapping[str, str]) -> Iterator[Row]:
         for one in reader.mentions[earlier:]
         if one.name not in declared
     ]
-    if problems := [*reader.errors, *reader.faults, *undeclared]:
+    if problems := [*reader.errors, *reader.unparsed, *reader.faults, *undeclared]:
         raise PolicykitError(*problems)
     for one in installs:
         lacking = {"tenant": one.name, "owner": one.name, "environment": "default"}

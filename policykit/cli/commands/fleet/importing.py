@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _notes(saved: Saved) -> Iterator[str]:
     yield from map(str, saved.ignored)
     if saved.withheld:
-        yield f"sensitive inputs are not stored, and stand for every value: {listed(saved.withheld)}"
+        yield f"sensitive inputs are not stored; proofs cover any value: {listed(saved.withheld)}"
     if saved.without_baseline:
         yield (
             f"no baseline covers {listed(saved.without_baseline)}, so only the default rules run "
