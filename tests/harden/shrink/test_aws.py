@@ -15,20 +15,11 @@ from policykit.harden.shrink.arn_patterns import meet
 from tests.support.activity import ACCOUNT, ID, allowed, hardened, said, saved, trail, written_role
 from tests.support.apps import write_app
 from tests.support.cli import run_json
+from tests.support.hardening import ADMINISTRATOR, allow, policy
 from tests.support.outside import FIXTURES
 
-ADMIN = '[[policies]]\nmanaged_policy_name = "AdministratorAccess"\n'
 DB = f"arn:aws:rds:eu-west-1:{ACCOUNT}:db:"
 REBOOT = trail("rds:RebootDBInstance", {"dBInstanceIdentifier": f"{ID}-main-7f3a"})
-
-
-def allow(action, resource="*", **more):
-    return {"Effect": "Allow", "Action": action, "Resource": resource, **more}
-
-
-def policy(*statements, name="own"):
-    document = json.dumps({"Version": "2012-10-17", "Statement": statements})
-    return f"[[policies]]\nname = \"{name}\"\ncontents = '''{document}'''\n"
 
 
 def proposed(tmp_path, body, records):
@@ -41,7 +32,7 @@ def proposed(tmp_path, body, records):
 
 def test_an_administrator_shrinks_to_its_calls_on_the_installs_resources(tmp_path):
     records = [REBOOT, trail("ec2:DescribeVpcs"), trail("iam:CreateUser", errorCode="AccessDenied")]
-    result = hardened(write_app(tmp_path / "app", maintenance=ADMIN), records)
+    result = hardened(write_app(tmp_path / "app", maintenance=ADMINISTRATOR), records)
     assert allowed(result, "rds:RebootDBInstance", f"{DB}{ID}-main-0000")
     assert allowed(result, "ec2:DescribeVpcs")
     assert not allowed(result, "rds:RebootDBInstance", f"{DB}payroll")
@@ -59,7 +50,9 @@ def test_an_administrator_shrinks_to_its_calls_on_the_installs_resources(tmp_pat
 
 def test_a_given_install_id_is_not_written_into_the_app(tmp_path):
     record = json.loads(json.dumps(REBOOT).replace(ID, "acme-staging"))
-    app = load_app(write_app(tmp_path / "app", maintenance=ADMIN), install=Install("acme-staging"))
+    app = load_app(
+        write_app(tmp_path / "app", maintenance=ADMINISTRATOR), install=Install("acme-staging")
+    )
     result = harden(app, activity=[saved(tmp_path, [record])])
     assert "db:{{ .nuon.install.id }}-*" in result.patch
     assert "acme-staging" not in result.patch
@@ -83,7 +76,7 @@ def test_conditions_and_denies_are_kept_and_nothing_is_added(tmp_path):
 
 def test_a_need_that_the_boundary_stops_is_reported(tmp_path):
     boundary = json.dumps({"Version": "2012-10-17", "Statement": allow("ec2:*")})
-    body = f"permissions_boundary = '{boundary}'\n{ADMIN}"
+    body = f"permissions_boundary = '{boundary}'\n{ADMINISTRATOR}"
     _, notes = proposed(tmp_path, body, [REBOOT, trail("ec2:DescribeVpcs")])
     assert "lacks `rds:RebootDBInstance`, which" in notes
 
@@ -98,7 +91,7 @@ def test_what_a_trail_cannot_show_stays_where_it_is_named(tmp_path):
 
 
 def test_a_policy_that_is_all_used_or_cannot_be_read_is_left_as_written(tmp_path):
-    body = policy(allow("ec2:DescribeVpcs")) + ADMIN.replace("AdministratorAccess", "Newer")
+    body = policy(allow("ec2:DescribeVpcs")) + ADMINISTRATOR.replace("AdministratorAccess", "Newer")
     app = load_app(write_app(tmp_path / "app", maintenance=body))
     log = saved(tmp_path, [trail("ec2:DescribeVpcs")])
     proposal = shrink.propose(app, Options(activity=(log,)))
@@ -128,13 +121,13 @@ def test_two_patterns_meet_within_the_first(had, wanted, both):
 def test_many_needs_are_packed_within_the_limits(tmp_path):
     services = ("ec2", "rds", "eks", "ecs", "iam", "kms", "logs", "sns", "ssm", "glue", "backup")
     calls = [a for s in services for a in catalog.action_names(s) if catalog.level(a) == "list"]
-    result = hardened(write_app(tmp_path / "app", maintenance=ADMIN), map(trail, calls))
+    result = hardened(write_app(tmp_path / "app", maintenance=ADMINISTRATOR), map(trail, calls))
     assert "attaches the rest as managed policies" in said(result)
     assert limit_findings(load_app(result.written)) == []
 
 
 def test_a_plan_shrinks_maintenance_and_gives_its_reasons(tmp_path):
-    app = write_app(tmp_path / "app", maintenance=ADMIN)
+    app = write_app(tmp_path / "app", maintenance=ADMINISTRATOR)
     result = hardened(app, plans=[FIXTURES / "plans/aws-sound.json"])
     assert allowed(result, "s3:CreateBucket")
     assert not allowed(result, "lambda:CreateFunction")
@@ -149,7 +142,7 @@ def test_needs_that_the_new_boundary_denies_are_named(tmp_path):
 
     plan = {"format_version": "1.2", "resource_changes": [role(f"{ID}-web")]}
     result = harden(
-        write_app(tmp_path / "app", maintenance=ADMIN),
+        write_app(tmp_path / "app", maintenance=ADMINISTRATOR),
         plans=[saved(tmp_path, plan, "plan.json")],
         activity=[saved(tmp_path, [REBOOT, trail("eks:UpdateAddon")])],
     )
