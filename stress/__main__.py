@@ -14,6 +14,7 @@ from tests.support.rego import real_opa
 
 TRIALS = {
     "aws": ("stress.aws:trial", 100_000),
+    "aws-changes": ("stress.aws_changes:trial", 2_000),
     "automata": ("stress.automata:trial", 100_000),
     "azure-roles": ("stress.azure:roles", 500),
     "azure-conditions": ("stress.azure:conditions", 50_000),
@@ -22,7 +23,7 @@ TRIALS = {
     "rego-functions": ("stress.rego:functions", 2_000),
     "rego-unknowns": ("stress.rego:unknowns", 5_000),
     "kyverno": ("stress.kyverno:trial", 30),
-    "fuzzing": ("stress.fuzzing:trial", 45),
+    "fuzzing": ("stress.fuzzing:trial", 180),
     "mutation": ("stress.mutation:trial", 300),
 }
 """A function from a seed to counts, which raises on a disagreement, and how many seeds to try."""

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from stress.readers import READERS, read, with_odd_value
 
-RUNS = 20_000
+RUNS = 5_000
 HANG_SECONDS = 120
 
 

@@ -31,8 +31,7 @@ from tests.support.iam_cases import Cases
 from tests.support.jobs import change, plan
 from tests.support.kyverno import pod
 from tests.support.kyverno_policies import PolicyWriter
-from tests.support.outside import FIXTURES
-from tests.support.rego_programs import ProgramWriter
+from tests.support.outside import FIXTURES, ROOT
 
 
 def json_file(source):
@@ -100,6 +99,11 @@ def _jobs(seed):
     return json.dumps([payload, {"id": "a", "role": "b", "payload": payload}, envelope][seed % 3])
 
 
+def _rego_modules():
+    cases = (ROOT / "tests/engines/rego/language_cases.txt").read_text("utf-8").split("\n\n")[1:]
+    return [f"package t\n{case}\n" for case in cases]
+
+
 def _generated(write):
     return lambda: [write(seed) for seed in range(30)]
 
@@ -108,7 +112,7 @@ READERS = {
     json_file: lambda: _files("apps/ledger/**/*.json"),
     toml_file: lambda: _files("apps/ledger*/**/*.toml"),
     yaml_file: lambda: [*_files("plans/*.yaml"), "a: &a {b: !Ref c}\nd: {<<: *a, e: [0x1, ~]}"],
-    rego: _generated(lambda seed: ProgramWriter(seed).module(1)[0]),
+    rego: _rego_modules,
     iam_policy: _generated(lambda seed: json.dumps(Cases(seed, symbolic=False).document())),
     azure_condition: _generated(lambda seed: ConditionWriter(seed).condition()[0]),
     gcp_condition: _generated(

@@ -1,7 +1,7 @@
 import pytest
 
 from policykit.clouds.gcp.cloud import CLOUD
-from policykit.clouds.gcp.conditions import parse
+from policykit.clouds.gcp.conditions import operators, parse
 from policykit.clouds.gcp.evaluator import holds
 from policykit.core.requests import Request
 from tests.support.gcp import grant, located, role
@@ -64,3 +64,7 @@ def test_what_is_not_cel_is_refused_at_its_place(condition, cause):
     (problem,) = CLOUD.vet(role(grant("storage.objects.get", when=condition)))
     assert cause in problem.message
     assert problem.span.text == condition
+
+
+def test_operators_are_counted_outside_strings():
+    assert operators("!(a == '&&') && (b != c || d)") == 3

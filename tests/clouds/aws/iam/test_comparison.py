@@ -1,9 +1,12 @@
+from collections import Counter
+
 from policykit.clouds.aws import catalog
 from policykit.clouds.aws.iam.actions import Partition
 from policykit.clouds.aws.iam.comparison import compare
 from policykit.clouds.aws.iam.evaluator import Decision, evaluate
 from policykit.clouds.interface import Comparison
 from policykit.core.automata import Budget
+from stress import aws_changes
 from tests.support.iam import allow, deny, identity
 
 
@@ -96,3 +99,22 @@ def test_looking_for_realistic_examples_cannot_spend_the_budget():
     comparison = compare(old, identity(allow("ec2:*")), budget=5_000)
     assert not comparison.undecided
     assert {change.level for change in comparison.gained} >= {"list", "write", "tagging"}
+
+
+def test_an_example_names_a_resource_of_its_action_unless_none_is_allowed():
+    def example(action, resource):
+        (change,) = compare(
+            identity(allow("kms:*")), identity(allow("kms:*"), allow(action, resource))
+        ).gained
+        return change.example.resource
+
+    assert example("sqs:SendMessage", "*") == "arn:aws:sqs:us-east-1:111122223333:example"
+    assert example("logs:PutRetentionPolicy", "*").endswith(":111122223333:log-group:example")
+    assert example("sqs:ListQueues", "*") == "*"
+    assert example("sqs:SendMessage", "arn:aws:sqs:*:*:jobs").endswith(":jobs")
+    assert example("sqs:SendMessage", "arn:aws:s3:::b") == "arn:aws:s3:::b"
+
+
+def test_generated_changes_are_listed_and_their_examples_hold():
+    counts = sum(map(aws_changes.trial, range(12)), Counter())
+    assert min(counts["examples replayed"], counts["changed requests that are listed"]) > 2

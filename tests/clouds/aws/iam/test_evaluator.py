@@ -140,3 +140,27 @@ def test_sources_point_at_the_parts_that_decide():
         ('"k"', "this condition holds"),
         ('"s3:Get*"', "the boundary allows it too"),
     ]
+
+
+def test_an_unknown_value_is_named_and_matters_only_where_it_could():
+    who = identity(allow(resource="arn:aws:s3:::B-<in>"))
+    unsure = evaluate(who, Request("s3:GetObject", "arn:aws:s3:::B-x"))
+    assert (unsure.decision, unsure.reason) == (UNDECIDED, "it depends on the value of `input:in`")
+    assert unsure.sources[0].span is not None
+    assert decide(who, resource="arn:aws:s3:::b-x") is IMPLICIT
+    folding = identity(allow(when={"StringEqualsIgnoreCase": {"k": "B-<in>"}}))
+    assert decide(folding, context={"k": "b-x"}) is UNDECIDED
+
+
+@pytest.mark.parametrize(
+    ("statement", "label"),
+    [
+        (allow(resource="*"), "covers every resource"),
+        (allow(resource=QUEUE), "covers the resource"),
+        (allow(NotResource="arn:aws:s3:::b"), "covers every other resource"),
+    ],
+)
+def test_the_resource_says_how_it_applies(statement, label):
+    written = Source("policy.json", json.dumps({"Version": "2012-10-17", "Statement": statement}))
+    who = Identity((parse_policy(read_json(written)),))
+    assert evaluate(who, Request("sqs:SendMessage", QUEUE)).sources[1].text == label
