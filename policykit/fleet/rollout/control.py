@@ -79,6 +79,10 @@ def status(fleet: Fleet, id: str) -> tuple[Rollout, list[Target]]:
         return rollout, records.targets(transaction, rollout)
 
 
+def targets(fleet: Fleet, id: str) -> list[Target]:
+    return status(fleet, id)[1]
+
+
 def halt(fleet: Fleet, id: str) -> Rollout:
     """Installs that are being worked on are finished first. At rest, it stays as it is."""
     find(fleet, id)

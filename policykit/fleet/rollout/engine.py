@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 # Only workers of this version take these workflows up. Change it with the order of their steps.
 _WORKFLOWS_VERSION = "1"
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.25
 _UNTIL_THE_DATABASE_IS_BACK: StepOptions = {
     "retries_allowed": True,
     "max_attempts": 100,

@@ -7,6 +7,7 @@ import pickle
 import signal
 import sqlite3
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -146,8 +147,8 @@ def test_terraform_is_deployed_and_rolled_back(fleet, cloud):
     options = ["--db", fleet.database.name, "--credentials", cloud.directories.credentials]
 
     def markers(id):
-        with open(f"{fleet.database.name}.states/{id}/acme/a/terraform.tfstate") as file:
-            resources = json.load(file)["resources"]
+        state = Path(f"{fleet.database.name}.states", id, "acme/a/terraform.tfstate")
+        resources = json.loads(state.read_text())["resources"]
         return [one["instances"][0]["attributes"]["input"]["value"] for one in resources]
 
     moved = run_json("fleet", "rollout", "acme@1.0.0", "--waves", "100%", *options)
