@@ -1,6 +1,5 @@
-"""The ASGI application: finds the route, checks the caller and the limits, and answers."""
+"""Finds a request's route, checks the caller and the limits, and answers."""
 
-import asyncio
 import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -8,8 +7,6 @@ from http import HTTPStatus
 
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import compile_path
-from starlette.types import Receive, Send
-from starlette.types import Scope as Asgi
 
 from policykit.admission.hook.access import Grants
 from policykit.admission.hook.model import RefusedError
@@ -18,14 +15,14 @@ from policykit.admission.hook.tokens import Caller
 from policykit.core.errors import PolicykitError
 from policykit.core.files import MEGABYTE
 from policykit.server.callers import NOBODY, identify
+from policykit.server.connection import Connection
+from policykit.server.incoming import Incoming
 from policykit.server.routing import Request, Route, problem_response
-from policykit.server.transport import CLIENT
 from policykit.store import StoreError
 
 MAX_REQUESTS = 256
 _MAX_STREAMS = 64
 _MAX_BYTES_HELD = 256 * MEGABYTE
-_UPLOAD_SECONDS = 30
 _LOGGER = logging.getLogger(__name__)
 
 
@@ -48,14 +45,16 @@ class Application:
         self._requests = self._streams = self._bytes = 0
         hook.metrics.gauge("requests_in_flight", "Requests being served", lambda: self._requests)
 
-    async def __call__(self, scope: Asgi, receive: Receive, send: Send) -> None:
-        methods, values = self._match(scope["path"])
-        route = methods.get("GET" if scope["method"] == "HEAD" else scope["method"])
+    async def answer(self, asked: Incoming, connection: Connection) -> None:
+        methods, values = self._match(asked.path)
+        route = methods.get("GET" if asked.method == "HEAD" else asked.method)
         try:
+            if asked.fault:
+                raise asked.fault
             if route is None:
                 status = HTTPStatus.METHOD_NOT_ALLOWED if methods else HTTPStatus.NOT_FOUND
                 raise RefusedError(status, "`/openapi.json` lists the routes")
-            response = await self._respond(route, values, scope, receive)
+            response = await self._respond(route, values, asked, connection)
         except RefusedError as cause:
             response = self._refusal(cause.status, str(cause), route)
         except StoreError as cause:
@@ -75,7 +74,7 @@ class Application:
             response = self._refusal(HTTPStatus.TOO_MANY_REQUESTS, message)
         self._streams += streams
         try:
-            await response(scope, receive, send)
+            await connection.send(asked, response)
         finally:
             self._streams -= streams
 
@@ -88,27 +87,29 @@ class Application:
         return {}, {}
 
     async def _respond(
-        self, route: Route, values: Mapping[str, str], scope: Asgi, receive: Receive
+        self, route: Route, values: Mapping[str, str], asked: Incoming, connection: Connection
     ) -> Response:
-        headers = dict(scope["headers"])
-        confirm = partial(self._caller, route, headers, scope["state"].get(CLIENT))
+        headers = asked.headers
+        confirm = partial(self._caller, route, headers, connection.client)
         if route.scope and self._requests >= self._most:
             message = f"the limit of {self._most} requests at once is reached"
             raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, message)
-        body = bytearray()
+        parts: list[bytes] = []
         self._requests += 1
         try:
             caller, grants = await confirm()
-            if route.takes and await self._read(body, route.max_body, headers, receive):
-                caller, grants = await confirm()
-            query = scope["query_string"]
-            request = Request(
-                self._hook, caller, grants, headers, values, query, bytes(body), confirm
-            )
+            if route.takes:
+                _vet(headers, route.max_body)
+                was_whole = asked.whole
+                await self._read(parts, route.max_body, asked, connection)
+                if not was_whole:  # It may have outlasted its sender's token.
+                    caller, grants = await confirm()
+            query, parts[:] = asked.query_string, [b"".join(parts)]
+            request = Request(self._hook, caller, grants, headers, values, query, parts[0], confirm)
             return await route.handler(request)
         finally:
             self._requests -= 1
-            self._bytes -= len(body)
+            self._bytes -= sum(map(len, parts))
 
     async def _caller(
         self, route: Route, headers: Mapping[bytes, bytes], client: str | None
@@ -123,33 +124,19 @@ class Application:
         return caller, grants
 
     async def _read(
-        self, body: bytearray, limit: int, headers: Mapping[bytes, bytes], receive: Receive
-    ) -> bool:
-        """Whether it came in parts, and so may have outlasted its sender's token."""
-        if int(headers.get(b"content-length", 0)) > limit:
-            raise _too_large(limit)
-        if headers.get(b"content-encoding", b"identity") != b"identity":
-            raise RefusedError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send the body uncompressed")
-        deadline = asyncio.get_running_loop().time() + _UPLOAD_SECONDS
-        parts = 0
-        try:
-            async with asyncio.timeout_at(deadline):
-                while True:
-                    message = await receive()
-                    if message["type"] != "http.request":
-                        raise RefusedError(HTTPStatus.BAD_REQUEST, "the body was cut short")
-                    body += message["body"]
-                    self._bytes += len(message["body"])
-                    if len(body) > limit:
-                        raise _too_large(limit)
-                    if not message["more_body"]:
-                        return parts > 0
-                    if self._bytes > _MAX_BYTES_HELD:
-                        raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, "too many large jobs")
-                    parts += 1
-        except TimeoutError:
-            why = f"the body took more than {_UPLOAD_SECONDS} s to arrive"
-            raise RefusedError(HTTPStatus.REQUEST_TIMEOUT, why) from None
+        self, parts: list[bytes], limit: int, asked: Incoming, connection: Connection
+    ) -> None:
+        size = 0
+        while True:
+            parts += (more := await connection.read(asked))
+            size += (added := sum(map(len, more)))
+            self._bytes += added
+            if size > limit:
+                raise _too_large(limit)
+            if asked.whole:
+                return
+            if self._bytes > _MAX_BYTES_HELD:
+                raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, "too many large jobs")
 
     def _refusal(self, status: HTTPStatus, detail: str, route: Route | None = None) -> Response:
         self._hook.metrics.refusals.labels(status.value).inc()
@@ -157,6 +144,13 @@ class Application:
             fields = {"status": status.value, "method": route.method, "route": route.path}
             _LOGGER.warning("request refused", extra={"fields": fields})
         return problem_response(status, detail)
+
+
+def _vet(headers: Mapping[bytes, bytes], limit: int) -> None:
+    if int(headers.get(b"content-length", 0)) > limit:
+        raise _too_large(limit)
+    if headers.get(b"content-encoding", b"identity") != b"identity":
+        raise RefusedError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send the body uncompressed")
 
 
 def _too_large(limit: int) -> RefusedError:

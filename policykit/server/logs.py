@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-_LEVELS = {"policykit": logging.INFO, "uvicorn": logging.WARNING, "asyncio": logging.WARNING}
+_LEVELS = {"policykit": logging.INFO, "asyncio": logging.WARNING}
 
 
 class _JsonLines(logging.Formatter):

@@ -3,22 +3,24 @@
 import asyncio
 import gc
 import logging
+import math
 import signal
 import socket
 import ssl
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
-import uvicorn
 import uvloop
 
 from policykit.admission.hook.service import Hook
 from policykit.admission.runner.remote import is_loopback
 from policykit.server.app import MAX_REQUESTS, Application
+from policykit.server.connection import Connection
 from policykit.server.logs import json_logs
 from policykit.server.routes import routes
 from policykit.server.transport import (
-    Connection,
+    BACKLOG,
     Listener,
     address,
     bind,
@@ -26,17 +28,41 @@ from policykit.server.transport import (
     tls_context,
 )
 
-# Longer than the 90 s after which the API server drops an idle connection itself.
-_IDLE_SECONDS = 100
 _DRAIN_SECONDS = 10
+_TLS_GOODBYE_SECONDS = 1
+_TICK_SECONDS = 0.1
 _LOGGER = logging.getLogger(__name__)
 
 
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """Uvicorn's own raises the signal again, which would end us before the last checkpoint."""
-        yield
+class _Server:
+    def __init__(self, app: Application, hook: Hook, tls: ssl.SSLContext | None) -> None:
+        self._app, self._hook, self._tls = app, hook, tls
+        self._live: set[Connection] = set()
+        self._deadline = math.inf
+
+    def stop(self) -> None:
+        """Asked twice, it does not wait for what is under way."""
+        patience = 0 if self._hook.stopping else self._hook.options.timeout + _DRAIN_SECONDS
+        self._hook.stopping, self._deadline = True, time.monotonic() + patience
+
+    async def serve(self, listening: socket.socket) -> None:
+        server = await asyncio.get_running_loop().create_server(
+            lambda: Connection(self._app.answer, self._live),
+            sock=listening,
+            backlog=BACKLOG,
+            ssl=self._tls,
+            ssl_shutdown_timeout=self._tls and _TLS_GOODBYE_SECONDS,
+        )
+        while not self._hook.stopping:
+            now = time.monotonic()
+            for connection in list(self._live):
+                connection.expire(now)
+            await asyncio.sleep(_TICK_SECONDS)
+        server.close()
+        while self._live and time.monotonic() < self._deadline:
+            for connection in self._live:
+                connection.stop()
+            await asyncio.sleep(_TICK_SECONDS)
 
 
 def serve(
@@ -60,43 +86,20 @@ def serve(
             url = address(listening, tls is not None)
             # What was imported lives for good, and scanning it would pause a request.
             gc.freeze()
-            uvloop.run(_run(hook, _server(app, hook, tls), listening, url, announce))
-
-
-def _server(app: Application, hook: Hook, tls: ssl.SSLContext | None) -> _Server:
-    config = uvicorn.Config(
-        app,
-        http=Connection,
-        ws="none",
-        lifespan="off",
-        interface="asgi3",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        timeout_keep_alive=_IDLE_SECONDS,
-        timeout_graceful_shutdown=int(hook.options.timeout) + _DRAIN_SECONDS,
-    )
-    config.load()
-    config.ssl = tls
-    return _Server(config)
+            uvloop.run(_run(hook, _Server(app, hook, tls), listening, url, announce))
 
 
 async def _run(
     hook: Hook, server: _Server, listening: socket.socket, url: str, announce: Callable[[str], None]
 ) -> None:
-    def stop() -> None:
-        server.force_exit = hook.stopping
-        server.should_exit = hook.stopping = True
-
     def reload() -> None:
         reloads.add(task := asyncio.create_task(hook.reload()))
         task.add_done_callback(reloads.discard)
 
     reloads: set[asyncio.Task[str | None]] = set()
     for number, handler in {
-        signal.SIGTERM: stop,
-        signal.SIGINT: stop,
+        signal.SIGTERM: server.stop,
+        signal.SIGINT: server.stop,
         signal.SIGHUP: reload,
     }.items():
         asyncio.get_running_loop().add_signal_handler(number, handler)
@@ -106,5 +109,5 @@ async def _run(
         _LOGGER.warning("a part of the app did not load", extra={"fields": {"error": fault}})
     announce(url)
     async with hook.running():
-        await server.serve([listening])
+        await server.serve(listening)
     _LOGGER.info("stopped")

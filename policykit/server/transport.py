@@ -1,19 +1,15 @@
-"""The listening socket, TLS, and what a connection tells of its client."""
+"""The listening socket, and TLS."""
 
-import asyncio
 import socket
 import ssl
 from pathlib import Path
 
 from msgspec import Struct
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from policykit.admission.runner.remote import is_loopback
 from policykit.core.errors import error
 
-CLIENT = "client_certificate"
-"""The key of an ASGI scope's `state` that names a client whose certificate was verified."""
-_BACKLOG = 2048
+BACKLOG = 2048
 
 
 class Listener(Struct, frozen=True, kw_only=True):
@@ -65,7 +61,7 @@ def bind(listener: Listener) -> socket.socket:
     host = "127.0.0.1" if listener.host.lower() == "localhost" else listener.host
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, listener.port), family=family, backlog=_BACKLOG)
+        return socket.create_server((host, listener.port), family=family, backlog=BACKLOG)
     except (OSError, OverflowError) as cause:
         why = getattr(cause, "strerror", None) or cause
         raise error(f"cannot listen on {host}:{listener.port}: {why}") from None
@@ -74,17 +70,3 @@ def bind(listener: Listener) -> socket.socket:
 def address(listening: socket.socket, secure: bool) -> str:
     host, port = listening.getsockname()[:2]
     return f"http{'s' * secure}://{f'[{host}]' if ':' in host else host}:{port}"
-
-
-class Connection(HttpToolsProtocol):
-    """Uvicorn's protocol, which alone tells an application nothing of a client's certificate."""
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        if certificate := transport.get_extra_info("peercert"):
-            subject = dict(pair for part in certificate.get("subject", ()) for pair in part)
-            self.app_state = {CLIENT: subject.get("commonName") or certificate["serialNumber"]}
-        # A client that connects and never speaks is let go as an idle one is.
-        self.timeout_keep_alive_task = self.loop.call_later(
-            self.timeout_keep_alive, self.timeout_keep_alive_handler
-        )

@@ -1,0 +1,167 @@
+"""One client's connection: its requests are answered in order.
+
+An ASGI server in its place takes longer than a small job's rules, and limits no request's head.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+from email.utils import formatdate
+from functools import lru_cache
+from http import HTTPStatus
+from typing import cast
+
+from starlette.responses import Response, StreamingResponse
+
+from policykit.server.incoming import UPLOAD_SECONDS, Incoming, Reader
+
+# Longer than the 90 s after which the API server drops an idle connection itself.
+_IDLE_SECONDS = 100
+_MAX_UNREAD_BYTES = 512 * 1024
+
+
+class Connection(asyncio.Protocol):
+    """`answer` gets each request, and must `send` a reply. It is in `live` until it has ended."""
+
+    def __init__(
+        self, answer: Callable[[Incoming, "Connection"], Awaitable[None]], live: set["Connection"]
+    ) -> None:
+        self._answer, self._live = answer, live
+        self._loop = asyncio.get_running_loop()
+        self._reader = Reader()
+        self._idle_until = time.monotonic() + _IDLE_SECONDS
+        self._waiter: asyncio.Future[None] | None = None
+        self._lost = self._backed_up = self._streaming = self._stopping = False
+        self.client: str | None = None
+        """The name in a certificate that was verified."""
+
+    async def read(self, request: Incoming) -> list[bytes]:
+        """The next parts of a body. They are the last if the request is then `whole`."""
+        if not request.whole and request.headers.pop(b"expect", b"").lower() == b"100-continue":
+            self._write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        while not (request.unread or request.whole):
+            if request.fault:
+                raise request.fault
+            await self._news()
+        parts, request.unread = request.unread, []
+        return parts
+
+    async def send(self, request: Incoming, response: Response) -> None:
+        streams = isinstance(response, StreamingResponse)
+        # A client that waits to be asked for its body will now send none.
+        unsent = not request.whole and (request.fault or b"expect" in request.headers)
+        request.keep_alive &= not (unsent or streams or self._stopping)
+        request.answered, request.unread = True, []
+        lines = [_opening(response.status_code, int(time.time()))]
+        lines += map(b": ".join, response.raw_headers)
+        lines += [b"connection: keep-alive" if request.keep_alive else b"connection: close"]
+        head = b"\r\n".join(lines)
+        if not head.count(b"\n") == head.count(b"\r") == len(lines):
+            raise ValueError("a header has a line break")
+        if request.method == "HEAD":
+            self._write(b"%b\r\n\r\n" % head)
+        elif isinstance(response, StreamingResponse):
+            await self._stream(head, response)
+        else:
+            self._write(b"%b\r\n\r\n%b" % (head, response.body))
+
+    def expire(self, now: float) -> None:
+        """To be called now and then, which costs less than a timer for each request."""
+        if now > self._reader.deadline:
+            message = f"the request took more than {UPLOAD_SECONDS} s to arrive"
+            self._reader.fail(HTTPStatus.REQUEST_TIMEOUT, message)
+            self._wake()
+        elif now > self._idle_until:
+            self._transport.abort()
+
+    def stop(self) -> None:
+        """Ends it, once the request under way has its reply."""
+        self._stopping = True
+        self._wake()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast("asyncio.Transport", transport)
+        if certificate := transport.get_extra_info("peercert"):
+            subject = dict(pair for part in certificate.get("subject", ()) for pair in part)
+            self.client = subject.get("commonName") or certificate["serialNumber"]
+        self._live.add(self)
+        self._task = self._loop.create_task(self._serve())
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._lost = True
+        self._reader.fail(HTTPStatus.BAD_REQUEST, "the body was cut short")
+        self._wake()
+        if self._streaming:
+            self._task.cancel()
+        self._task.add_done_callback(lambda _: self._live.discard(self))
+
+    def pause_writing(self) -> None:
+        self._backed_up = True
+
+    def resume_writing(self) -> None:
+        self._backed_up = False
+        self._wake()
+
+    def data_received(self, data: bytes) -> None:
+        reader = self._reader
+        reader.feed(data)
+        if len(reader.queue) > 1 or sum(map(len, reader.arriving.unread)) > _MAX_UNREAD_BYTES:
+            self._transport.pause_reading()
+        self._wake()
+
+    async def _serve(self) -> None:
+        queue = self._reader.queue
+        try:
+            while True:
+                while not (queue or self._stopping):
+                    await self._news()
+                if self._lost or not queue:
+                    return
+                self._idle_until = math.inf
+                await self._answer(request := queue[0], self)
+                # To close on a client that is still sending would cost it the reply.
+                while not (request.whole or request.fault or self._stopping):
+                    await self._news()
+                self._idle_until = time.monotonic() + _IDLE_SECONDS
+                await self._drain()
+                if not (request.keep_alive and request.whole):
+                    return
+                queue.popleft()
+        finally:
+            self._transport.close()
+
+    async def _stream(self, head: bytes, response: StreamingResponse) -> None:
+        """Its end is that of the connection."""
+        self._streaming = True
+        self._write(b"%b\r\n\r\n" % head)
+        async for part in response.body_iterator:
+            if self._lost:
+                return
+            self._write(part.encode() if isinstance(part, str) else bytes(part))
+            self._idle_until = time.monotonic() + _IDLE_SECONDS
+            await self._drain()
+
+    async def _drain(self) -> None:
+        while self._backed_up and not self._lost:
+            await self._news(reading=False)
+
+    def _news(self, reading: bool = True) -> asyncio.Future[None]:
+        if reading and not self._transport.is_closing():
+            self._transport.resume_reading()
+        self._waiter = self._loop.create_future()
+        return self._waiter
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    def _write(self, data: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(data)
+
+
+@lru_cache(maxsize=16)
+def _opening(status: int, second: int) -> bytes:
+    date = formatdate(second, usegmt=True)
+    return f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\ndate: {date}".encode()
