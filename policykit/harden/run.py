@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from policykit.app.model import App
 from policykit.app.roles import CloudName
 from policykit.checks.proofs import Proofs, prove_roles
-from policykit.clouds.interface import Comparison
 from policykit.clouds.native import native
 from policykit.clouds.registry import cloud
 from policykit.core.capabilities import Route
@@ -21,7 +20,7 @@ from policykit.harden.proposal import Note, Options, Proposal, RoleEdit, Strateg
 from policykit.harden.remaining import remaining
 from policykit.harden.result import Hardening
 from policykit.harden.saving import Load, draft
-from policykit.review.diff.model import Change, Diff, RoleDiff
+from policykit.review.diff.model import Diff, RoleDiff
 from policykit.review.diff.roles import role_diffs
 
 _STRATEGIES: Mapping[CloudName, tuple[str, ...]] = {
@@ -41,7 +40,7 @@ def harden_app(app: App, options: Options, load: Load) -> Hardening:
     while True:
         edited, files, proposal = _drafted(app, options, strategies, refused, load)
         now = _proved(edited) if files else was
-        roles = tuple(_settled(role, was, now) for role in role_diffs(was, now))
+        roles = tuple(role_diffs(was, now))
         faults = {note.role: note for note in _faults(now, roles, proposal.edits)}
         if not faults:
             break
@@ -138,20 +137,6 @@ def _faults(now: Proofs, roles: Sequence[RoleDiff], edits: Sequence[RoleEdit]) -
         for name in edit.rules_out:
             if proved[edit.role.id][name].answer is not Route.NO:
                 yield Note(f"with the edit, `{name}` is still not proved absent", edit.role.id)
-
-
-def _settled(role: RoleDiff, was: Proofs, now: Proofs) -> RoleDiff:
-    """Drops a doubt that is only about how much was lost. On GCP grants only add up, so nothing
-    is gained if the old and the new together are proved equal to the old."""
-    access = role.access
-    if now.app.cloud is not CloudName.GCP or access.gained or not access.undecided:
-        return role
-    old, new = (next(p.role for p in side.roles if p.id == role.role) for side in (was, now))
-    both = replace(new, policies=(*old.policies, *new.policies))
-    prover = cloud(now.app.cloud).prover(replace(now.app, roles=(both,)))
-    if old.policies == new.policies or prover.compare(both, was.prover, old) != Comparison():
-        return role
-    return replace(role, change=Change.NARROWER, access=replace(access, undecided=()))
 
 
 def _unused(old: App, new: App) -> Iterator[Note]:

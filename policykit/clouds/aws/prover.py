@@ -52,6 +52,7 @@ _NOT_EXAMINED = (
     "Resource policies that already exist, KMS key policies included.",
     "Cluster access entries and Kubernetes RBAC.",
     "The roles of the install's own workloads, of GameLift fleets and of Cognito's end users.",
+    "The roles of an EKS or ECS cluster's machines and pods.",
     "Code or secrets that workloads keep in buckets, registries or Terraform state.",
     "Network paths.",
 )

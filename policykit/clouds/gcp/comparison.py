@@ -15,7 +15,9 @@ from policykit.core.requests import Answer, Reply
 def compare(install: Install, new: Identity, old: Identity) -> Comparison:
     gained, maybe_gained = _excess(install, new, old)
     lost, maybe_lost = _excess(install, old, new)
-    return Comparison(gained, lost, tuple(dict.fromkeys(maybe_gained + maybe_lost)))
+    # Once something is surely lost, a doubt about how much cannot alter the direction.
+    doubts = maybe_gained + ([] if lost else maybe_lost)
+    return Comparison(gained, lost, tuple(dict.fromkeys(doubts)))
 
 
 def covering(who: Identity) -> Identity:
