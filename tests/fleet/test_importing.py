@@ -35,6 +35,7 @@ def test_a_file_as_people_save_it_is_the_same_fleet(home):
     for content in (
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        "Installs, by tenant\n\n" + CLEAN.replace(",", ";").replace("ü", "u\u0308"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "\n" + CLEAN.replace("\n", ",,\n,,,\n\n"),
         CLEAN.replace(",", " , ").replace("\n", "\r"),

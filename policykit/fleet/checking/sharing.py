@@ -17,6 +17,7 @@ from policykit.app.roles import CloudName
 from policykit.app.supplied import checked_install
 from policykit.checks.result import AppResult
 from policykit.checks.run import Terms, check_app
+from policykit.core.capabilities import Capabilities
 from policykit.core.errors import PolicykitError, Problem
 from policykit.core.findings import Finding
 from policykit.core.summary import Summary
@@ -116,9 +117,8 @@ class _Cases:
 
     def _shared(self, members: Members, rungs: Rungs) -> Settled:
         given = {n: _value(members[0], n) for n in _FIELDS if rungs[n] is not Rung.VARIABLE}
-        values = Install(
-            *map(given.get, (INSTALL_ID, ACCOUNT_ID, REGION)), self._app.install.inputs
-        )
+        inputs = self._app.install.inputs
+        values = Install(given.get(INSTALL_ID), given.get(ACCOUNT_ID), given.get(REGION), inputs)
         loose = [name for name in _FIELDS if rungs[name] is not Rung.EXACT]
         try:
             result = check_app(app_of(members[0], values), self._terms)
@@ -173,18 +173,21 @@ def _outcome(result: AppResult, findings: Sequence[Finding]) -> Outcome:
     return Outcome(tuple(findings), Summary.of(findings, result.proved), result.passed)
 
 
+def _capabilities(result: AppResult) -> list[Capabilities]:
+    roles = [role.capabilities for role in result.roles]
+    return roles + [phase.capabilities for phase in result.runner.values()]
+
+
 def _needs(result: AppResult) -> Iterable[str]:
-    holders = (*result.roles, *result.runner.values())
-    witnesses = [c.witness for holder in holders for c in holder.capabilities.values()]
+    witnesses = [c.witness for own in _capabilities(result) for c in own.values()]
     witnesses += [finding.witness for finding in result.findings]
     return (name for witness in witnesses for request in witness for name in request.needs)
 
 
 def _answers(result: AppResult) -> object:
     """All but the wording, which quotes values."""
-    holders = (*result.roles, *result.runner.values())
     return (
-        [[(c.answer, c.reach) for c in holder.capabilities.values()] for holder in holders],
+        [[(c.answer, c.reach) for c in own.values()] for own in _capabilities(result)],
         [promise.outcome for promise in result.promises],
         sorted((f.rule, f.severity, f.verdict, f.subject, f.waived) for f in result.findings),
     )

@@ -2,12 +2,18 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from policykit.core.errors import error
 from policykit.core.source import Source, Span
 from policykit.fleet.importing.rows import Row, key_of
+
+_HEADER = re.compile(
+    r'^(?:.*[,;\t])?[" ]{0,9}(?:install[ _-])?id[" ]{0,9}(?:[,;\t].*)?$',
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def csv_rows(source: Source) -> Iterator[Row]:
@@ -25,13 +31,14 @@ def csv_rows(source: Source) -> Iterator[Row]:
 
 
 def _records(source: Source) -> Iterator[tuple[list[str], Span]]:
-    """Those that are not blank, nor Excel's `sep=;`."""
-    first = source.text.lstrip().partition("\n")[0]
-    separator = max(",;\t", key=first.count)
-    text = io.StringIO(source.text)
+    """Those that are not blank, from the header on. A title or Excel's `sep=;` may be above it."""
+    header = _HEADER.search(source.text)
+    start = header.start() if header else 0
+    separator = max(",;\t", key=source.text[start:].lstrip().partition("\n")[0].count)
+    text, line = io.StringIO(source.text[start:]), source.position(start)[0]
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
-        span = source.span(source.offset(reader.line_num + 1))
+        span = source.span(source.offset(line + reader.line_num))
         try:
             cells = [cell.strip() for cell in next(reader)]
         except StopIteration:
@@ -39,5 +46,5 @@ def _records(source: Source) -> Iterator[tuple[list[str], Span]]:
         except csv.Error as cause:
             help = "check that its quotes are closed"
             raise error(f"this row is not valid CSV: {cause}", span, help) from None
-        if any(cells) and cells != ["sep=", ""]:
+        if any(cells):
             yield cells, span

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from os.path import realpath
 from pathlib import Path
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -76,9 +77,9 @@ def _install(cells: Mapping[str, str], app: str) -> FleetInstall:
         raise error(f"unknown cloud `{cloud}`", help=f"use {', '.join(CloudName)}")
     return FleetInstall(
         id=cells.get("id", ""),
-        tenant=cells.get("tenant", ""),
-        environment=cells.get("environment", ""),
-        owner=cells.get("owner", ""),
+        tenant=normalize("NFC", cells.get("tenant", "")),
+        environment=normalize("NFC", cells.get("environment", "")),
+        owner=normalize("NFC", cells.get("owner", "")),
         app=app,
         app_version=cells.get("app_version", ""),
         cloud=CloudName(cloud) if cloud else None,
