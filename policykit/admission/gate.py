@@ -106,15 +106,14 @@ class Gate:
             raise error("only an app's roles can be switched on or off", help="add `--app DIR`")
         switched = self._placer.switched(toggles or {}) if self._placer else {}
         results = [self._guarded(job, switched) for job in jobs]
-        found = [finding for _, findings in results for finding in findings]
-        found += self._unkept
+        found = [finding for _, findings in results for finding in findings] + self._unkept
         if standing := self._standing:
             found = standing.bound(found)
             for judged, _ in results:
                 found += standing.job_findings(judged.job, judged.items, today)
         if found and (settings := self._settings):
             found = waive(lenient(found, settings.warn_when_undecided), settings.waivers, today)
-        return Decision(worst_first(found), tuple(judged for judged, _ in results))
+        return Decision(worst_first(found) if found else (), tuple([one for one, _ in results]))
 
     def _guarded(self, job: Job, toggles: Mapping[str, bool]) -> _Result:
         if isinstance(job.payload, Missing):

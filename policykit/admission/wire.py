@@ -14,6 +14,7 @@ from policykit.core.errors import error
 from policykit.core.files import read_stream
 from policykit.core.published import Data, finding_data
 from policykit.core.source import Source, Span
+from policykit.core.summary import Summary
 from policykit.jobs.decoding import MAX_JOB_BYTES, decode_json
 from policykit.jobs.kubernetes import admission_uid
 from policykit.jobs.model import DIGEST, Job, JobType, KeyPath, Missing
@@ -21,6 +22,7 @@ from policykit.jobs.reader import JOB_FIELDS, job_of
 
 _POINTER = "job#"
 _SORTED = msgspec.json.Encoder(order="sorted")
+_CLEAN = Summary.of(())
 _Digest = Annotated[str, Meta(pattern=rf"^{DIGEST}\Z")]
 
 
@@ -48,6 +50,8 @@ def digest(content: bytes) -> str:
 
 def decision_data(decision: Decision) -> Data:
     """The JSON of `admit`, without its `schema_version`."""
+    if not decision.findings:
+        return {"decision": "allow", "findings": [], "summary": asdict(_CLEAN)}
     return {
         "decision": "allow" if decision.allowed else "deny",
         "findings": [finding_data(finding) for finding in decision.findings],

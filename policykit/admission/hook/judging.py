@@ -119,7 +119,7 @@ class Judge(Struct, frozen=True):
 
 def _logged(kept: Data, digest: str) -> LoggedJob:
     review = kept.get("review", {})
-    target = (review.get(key) for key in ("kind", "namespace", "name", "subresource"))
+    target = map(review.get, ("kind", "namespace", "name", "subresource"))
     return LoggedJob(
         id=kept["id"] or secrets.token_hex(16),
         install=kept["install"],

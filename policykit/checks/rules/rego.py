@@ -36,7 +36,8 @@ class RegoPolicy(Struct, frozen=True, dict=True):
         """`context` holds the keys that every `input` can have. Only the gate's has a `job`."""
         # Rego reads the job as `input.job`, beside each of its parts.
         facets = {item.facet for item in items} - {Facet.JOB}
-        facets = {facet for facet in facets if "job" in context or self._is_about(facet)}
+        if "job" not in context:
+            facets = set(filter(self._is_about, facets))
         if Facet.CHANGES in facets and not self.reads_manifests:
             facets.discard(Facet.MANIFEST)  # Each `not` of a rule on plans would hold for one.
         items = [item for item in items if item.facet in facets]
@@ -113,8 +114,10 @@ class RegoPolicy(Struct, frozen=True, dict=True):
 
     def _unknowns(self, query: Query, path: str, item: Item, context: Data) -> Iterator[Finding]:
         marked = item.marked()
-        facts = {key: fact.marked() for key, fact in self._asked(item.facts).items()}
-        facts = {key: value for key, value in facts.items() if value is not None}
+        facts = {}
+        for key, fact in self._asked(item.facts).items():
+            if (value := fact.marked()) is not None:
+                facts[key] = value
         if "job" in context and "app" not in context and query.form is not Form.CONFTEST:
             facts |= {key: Unknown(f"job: {key}") for key in self._needs_app}
         if marked is None and not facts:
@@ -149,4 +152,6 @@ class RegoPolicy(Struct, frozen=True, dict=True):
         return {**own, **ours, **facts}
 
     def _asked(self, keys: Mapping[str, Any]) -> Data:
+        if self._named.isdisjoint(keys) and not self._reads_any_key:
+            return {}
         return {k: v for k, v in keys.items() if k in self._named or self._reads_any_key}

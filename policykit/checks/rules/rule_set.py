@@ -119,14 +119,16 @@ class RuleSet:
                 yield from (finding for policy in loaded for finding in policy.faults())
 
     def _layers(self, items: Sequence[Item], context: Data, scope: Scope) -> Iterator[Judgement]:
-        for facet in dict.fromkeys(item.facet for item in items):
+        for facet in dict.fromkeys(item.facet for item in items) if self._packages else ():
             alike = [item for item in items if item.facet is facet]
             yield from (policy.judge(alike, context) for policy in self._shipped_policies(facet))
         for guardrail in filter(scope.covers, self._guardrails):
             yield from self._guard(guardrail, items, context)
         for policy in self._customer:
             own = policy.judge(items, context)
-            yield replace(own, findings=[replace(f, waivable=False) for f in own.findings])
+            if own.findings:
+                own = replace(own, findings=[replace(f, waivable=False) for f in own.findings])
+            yield own
 
     def _guard(self, guardrail: Guardrail, items: Sequence[Item], context: Data) -> list[Judgement]:
         loaded = self._load(guardrail)
