@@ -63,8 +63,8 @@ class _Target:
         before = _cpu_seconds(self.server)
         done = subprocess.run([peer("wrk"), *options, *script], capture_output=True, check=True)
         requests, micros, p99, failed = map(float, done.stdout.splitlines()[-1].split())
-        if failed:
-            raise RuntimeError(f"{failed:.0f} requests to {self.path} failed")
+        if failed or not requests:
+            raise RuntimeError(f"{self.path} answered {requests:.0f} and failed {failed:.0f}")
         cpu = (_cpu_seconds(self.server) - before) / requests
         return _Run(int(requests), requests / micros * 1e6, p99 / 1000, cpu * 1000)
 
@@ -81,7 +81,9 @@ def _megabytes(server: Hook) -> float:
 
 
 @contextmanager
-def _opa(scratch: Path, rule: Path) -> Iterator[Hook]:
+def _opa(scratch: Path, rule: Path, package: str) -> Iterator[Hook]:
+    """`data.asked` has only the messages, so that OPA spends nothing on writing out helpers."""
+
     def answers() -> bool:
         with suppress(OSError):
             return server.get("/health").status == 200
@@ -90,7 +92,9 @@ def _opa(scratch: Path, rule: Path) -> Iterator[Hook]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     options = [f"--addr={address}", "--skip-version-check", "--log-level=error"]
-    command = [peer("opa"), "run", "--server", *options, rule]
+    heads = (f"{head} := data.{package}.{head}\n" for head in ("deny", "warn"))
+    (asked := scratch / "asked.rego").write_text(f"package asked\n{''.join(heads)}")
+    command = [peer("opa"), "run", "--server", *options, rule, asked]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
             server = Hook(f"http://{address}", "", process, scratch / "opa", None)
@@ -108,9 +112,12 @@ def _side_by_side(ours: _Target, theirs: _Target, connections: int) -> str:
     if violated != {*result["deny"], *result["warn"]}:
         raise RuntimeError("the hook and OPA disagree")
     rounds = [(ours.load(connections, n), theirs.load(connections, n)) for n in (1, 3, 3, 3)][1:]
+    failures = ("timeout", "crash", "log")
+    if any(ours.server.metric("policykit_failures_total", cause=cause) for cause in failures):
+        raise RuntimeError("the hook answered a job that it had not judged and stored")
     hook, opa = (sorted(runs, key=lambda run: run.rate)[1] for runs in zip(*rounds, strict=True))
     ratio = median(a.rate / b.rate for a, b in rounds)
-    return f"{connections} at once: {hook}; opa: {opa}; {ratio:.1f}x"
+    return f"{connections} at once: {hook}; opa: {opa}; {ratio:.2f}x"
 
 
 def requests(scratch: Path) -> Iterator[str]:
@@ -122,9 +129,9 @@ def requests(scratch: Path) -> Iterator[str]:
         ("500 resources", _HERE / "changes.rego", "nuon", large, {"plan": plan}, (1, 4)),
         ("500 resources, gathered in a set", _HERE / "plan.rego", "main", large, plan, (1, 4)),
     ):
-        with running(scratch, "--rules", rule) as hook, _opa(scratch, rule) as opa:
+        with running(scratch, "--rules", rule) as hook, _opa(scratch, rule, package) as opa:
             ours = _Target(hook, "/v1/admit", job | {"install": rule.stem})
-            theirs = _Target(opa, f"/v1/data/{package}", {"id": "@id@", "input": input})
+            theirs = _Target(opa, "/v1/data/asked", {"id": "@id@", "input": input})
             yield from (f"serve {what}, {_side_by_side(ours, theirs, n)}" for n in widths)
 
 
@@ -134,7 +141,8 @@ def memory(scratch: Path) -> Iterator[str]:
         while served < 100_000:
             served += _Target(hook, "/v1/admit", _SMALL).load(16, 5).requests
             sizes.append(f"{_megabytes(hook):.0f} MB after {served:,}")
-    yield f"serve, memory by requests: {', '.join(sizes)}"
+    spread = [*sizes[: -1 : len(sizes) // 4 + 1], sizes[-1]]
+    yield f"serve, memory by requests: {', '.join(spread)}"
 
 
 def kills(scratch: Path, count: int = 50) -> Iterator[str]:
