@@ -128,10 +128,10 @@ KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Entry))
 
 
 def identity(entry: Entry) -> tuple[object, ...] | None:
-    """What an entry shares with its retries, if it can have any."""
+    """What an entry shares with its retries besides its job's id, if it can have any."""
     match entry:
         case Decided(job=job) | Finished(job=job) if job.id:
-            return entry.kind, job.install, job.id
+            return entry.kind, job.install
         case Received(event=event):
             return entry.kind, entry.install, event.get("source"), event.get("id")
         case Emitted() if entry.id:

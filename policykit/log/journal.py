@@ -120,7 +120,7 @@ class Log:
         results, rows = [], []
         for draft, key in zip(drafts, keys, strict=True):
             outcome = Outcome.NEW
-            if key and (earlier := known.get(key.once)):
+            if key and (earlier := known.get(key)):
                 outcome = _outcome(draft.entry, earlier.entry)
                 if outcome is not Outcome.REVISED:
                     results.append(Stored(outcome, earlier))
@@ -129,7 +129,7 @@ class Log:
             record = chain.linked(draft, seq + 1, now, prev)
             seq, prev = record.seq, record.hash
             if key:
-                known[key.once] = record
+                known[key] = record
             results.append(Stored(outcome, record))
             rows.append(tables.row(record, key))
         if rows:
@@ -137,9 +137,9 @@ class Log:
             transaction.execute("UPDATE log_head SET seq = ?, hash = ?", [seq, prev])
         return results
 
-    def _latest(self, transaction: Transaction, keys: Sequence[Key | None]) -> dict[str, Record]:
+    def _latest(self, transaction: Transaction, keys: Sequence[Key | None]) -> dict[Key, Record]:
         rows = tables.keyed(transaction, [*filter(None, keys)])
-        return {once: self._record(seq, line) for seq, once, line in rows}
+        return {(job, once): self._record(seq, line) for seq, job, once, line in rows}
 
     def _head(self, transaction: Transaction) -> Head:
         if head := tables.read_head(transaction):

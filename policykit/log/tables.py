@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from itertools import chain
-from typing import NamedTuple
+from typing import TypeAlias
 
 import msgspec
 from msgspec import Struct
@@ -63,11 +63,8 @@ SCHEMA = Schema(
 )
 
 
-class Key(NamedTuple):
-    """The columns that a record shares with its retries."""
-
-    job: str | None
-    once: str
+Key: TypeAlias = tuple[str | None, str]
+"""The columns `job` and `once`, which a record shares with its retries."""
 
 
 def read_head(transaction: Transaction) -> Head | None:
@@ -88,12 +85,12 @@ def insert(transaction: Transaction, rows: Sequence[Row]) -> None:
 
 
 def keyed(transaction: Transaction, keys: Sequence[Key]) -> list[Row]:
-    """The `seq`, `once` and `line` of the records that have any of the keys, oldest first."""
+    """The `seq`, key and `line` of the records that have any of the keys, oldest first."""
     rows = []
     for start in range(0, len(keys), _ROWS_PER_STATEMENT):
         some = keys[start : start + _ROWS_PER_STATEMENT]
-        tests = [f"job {'= ?' if key.job else 'IS NULL'} AND once = ?" for key in some]
-        sql = f"SELECT seq, once, line FROM log_records WHERE {' OR '.join(tests)}"
+        tests = [f"job {'= ?' if job else 'IS NULL'} AND once = ?" for job, _ in some]
+        sql = f"SELECT seq, job, once, line FROM log_records WHERE {' OR '.join(tests)}"
         rows += transaction.rows(sql, [*filter(None, chain.from_iterable(some))])
     return sorted(rows)
 
@@ -110,13 +107,13 @@ def row(record: Record, its_key: Key | None) -> Row:
         *[name and indexed(name) for name in names],
         *answer,
         "".join(map(rule_mark, rules_named(entry))),
-        its_key and its_key.once,
+        its_key and its_key[1],
         record.line,
     )
 
 
 def rules_named(entry: Entry) -> list[str]:
-    if isinstance(entry, Decided):
+    if isinstance(entry, Decided) and entry.findings:
         return sorted({str(finding.get("rule")) for finding in entry.findings})
     return [entry.rule] if isinstance(entry, Overridden) else []
 
@@ -129,7 +126,7 @@ def key(entry: Entry) -> Key | None:
     if (parts := identity(entry)) is None:
         return None
     job = indexed(entry.job.id) if entry.job and entry.job.id else None
-    return Key(job, indexed(msgspec.json.encode(parts).decode()))
+    return job, indexed(msgspec.json.encode(parts).decode())
 
 
 def indexed(name: str) -> str:

@@ -64,7 +64,7 @@ class Connection(asyncio.Protocol):
         elif isinstance(response, StreamingResponse):
             await self._stream(head, response)
         else:
-            self._write(b"%b\r\n\r\n%b" % (head, response.body))
+            self._write(b"%b\r\n\r\n%b" % (head, bytes(response.body)))
 
     def expire(self, now: float) -> None:
         """To be called now and then, which costs less than a timer for each request."""

@@ -51,7 +51,7 @@ class _Server:
             sock=listening,
             backlog=BACKLOG,
             ssl=self._tls,
-            ssl_shutdown_timeout=self._tls and _TLS_GOODBYE_SECONDS,
+            ssl_shutdown_timeout=_TLS_GOODBYE_SECONDS if self._tls else None,
         )
         while not self._hook.stopping:
             now = time.monotonic()

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from policykit.store.driver import Access, NotADatabaseError, Row, StoreError, Values
 
-_WAL_BYTES_KEPT = 16 * 1024 * 1024
+# Copying these into the file pauses a commit, so it is done less often than by default.
+_WAL_PAGES = 4000
+_WAL_BYTES_KEPT = 20 * 1024 * 1024
 _SECONDS_BETWEEN_TRIES = 0.01
 
 
@@ -52,7 +54,10 @@ class Sqlite:
     def explain(self, cause: Exception) -> StoreError:
         if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
             return NotADatabaseError.of(f"{self.name} is not a SQLite database")
-        return StoreError.of(f"cannot use {self.name}: {cause}")
+        help = None
+        if not os.access(self._path.parent, os.W_OK):
+            help = "SQLite writes side files: move it, and any `-wal` file, to a writable directory"
+        return StoreError.of(f"cannot use {self.name}: {cause}", help)
 
     def _mode(self) -> str:
         if self._access is not Access.READ:
@@ -76,6 +81,7 @@ class Sqlite:
         raw.execute("PRAGMA synchronous = FULL")
         raw.execute("PRAGMA fullfsync = ON")
         raw.execute("PRAGMA foreign_keys = ON")
+        raw.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
         raw.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
 
 

@@ -5,9 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from policykit.api.log_exports import export_log
-from policykit.log import Decided
+from policykit.log import Decided, Finished
 from policykit.log.activity import Activity, activity
-from tests.support.logs import allowed, alter, job, one_of_each, opened
+from tests.support.logs import allowed, alter, finding, job, one_of_each, opened
 
 
 @pytest.fixture
@@ -17,6 +17,18 @@ def path(tmp_path):
 
 def names(runs):
     return [run.job.id for run in runs.items]
+
+
+def test_a_result_belongs_to_the_decision_that_let_the_job_run(tmp_path):
+    denied = Decided(job=job("a", type="action"), decision="deny", findings=[finding("curl")])
+    lifted = Decided(job=denied.job, decision="allow", overrides=["o1"])
+    with opened(tmp_path / "a.db", [denied, lifted, Finished(job=denied.job, exit_status=0)]):
+        seen = activity(tmp_path / "a.db")
+    assert seen.by_decision == {"allow": 1, "deny": 1}
+    assert [(run.decision, bool(run.result)) for run in seen.actions.items] == [
+        ("deny", False),
+        ("allow", True),
+    ]
 
 
 def test_a_period_is_summed_up(location, tmp_path):

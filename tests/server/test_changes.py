@@ -76,19 +76,9 @@ def test_an_override_lifts_one_rule_for_one_install_until_it_ends(hook):
     assert [record["change"] for record in logged] == ["created", "revoked"]
 
 
-def test_the_first_token_closes_loopback_for_good(tmp_path):
-    with running(tmp_path, "--rules", rules_in(tmp_path)) as hook:
-        assert hook.post("/v1/admit", job()).status == 200
-        secret = run_json("token", "create", "runner", "--log", hook.log).json["token"]
-        clients = (hook, replace(hook, token=secret))
-        assert [one.post("/v1/admit", job()).status for one in clients] == [401, 200]
-        assert run("token", "revoke", "runner", "--log", hook.log).status == 0
-        assert [one.post("/v1/admit", job()).status for one in clients] == [401, 401]
-
-
-def test_a_reload_that_breaks_a_policy_of_the_app_is_refused(tmp_path):
+def test_a_broken_policy_is_refused_and_the_first_token_closes_loopback(tmp_path):
     app = shutil.copytree(FIXTURES / "apps" / "ledger", tmp_path / "app")
-    with running(tmp_path, "--app", app, "--install-id=acme") as hook:
+    with running(tmp_path, "--app", app, "--install-id=acme", "--timeout=60") as hook:
         before = hook.admit(job())
         (policy := app / "policies" / "keep_records.rego").write_text("package nuon\ndeny contains")
         assert "`keep-records` cannot run" in hook.post("/v1/reload").json["detail"]
@@ -97,3 +87,9 @@ def test_a_reload_that_breaks_a_policy_of_the_app_is_refused(tmp_path):
         assert hook.admit(job())["rules"] == before["rules"]
         assert before["job"]["install"] == "acme"
         assert hook.post("/v1/admit", job(install="other")).status == 400
+
+        secret = run_json("token", "create", "runner", "--log", hook.log).json["token"]
+        clients = (hook, replace(hook, token=secret))
+        assert [one.post("/v1/admit", job()).status for one in clients] == [401, 200]
+        assert run("token", "revoke", "runner", "--log", hook.log).status == 0
+        assert [one.post("/v1/admit", job()).status for one in clients] == [401, 401]

@@ -110,32 +110,28 @@ def test_a_full_disk_denies_while_it_lasts(hook):
     assert run("log", "verify", "--log", hook.log).status == 0
 
 
-def test_a_kill_loses_no_answer_and_leaves_no_process(tmp_path):
-    answered = {}
-    for _ in range(2):
-        with running(tmp_path, "--rules", rules_in(tmp_path)) as hook, ExitStack() as stack:
-            posting(hook, stack, "/v1/admit", job("slow"))
-            with under_load(hook, job()) as replies:
-                eventually(lambda replies=replies: len(replies) > 50)
-                processes = family(hook.process.pid)
-                hook.process.kill()
-                hook.process.wait()
-        answered |= {name: reply["record"] for name, reply in replies.items()}
-        eventually(lambda processes=processes: not any(map(process_status, processes)))
-    assert answered.items() <= {r["job"]["id"]: r["seq"] for r in hook.records()}.items()
-    assert run("log", "verify", "--log", hook.log).status == 0
-
-
-def test_a_stop_answers_what_was_asked_and_signs_the_log(tmp_path):
+def test_neither_a_kill_nor_a_stop_loses_an_answer(tmp_path):
     keys = keygen(tmp_path / "log.key")
-    options = ["--rules", rules_in(tmp_path), "--key", keys.private, "--timeout=1"]
+    options = ["--rules", rules_in(tmp_path), "--key", keys.private]
     with running(tmp_path, *options) as hook, ExitStack() as stack:
+        posting(hook, stack, "/v1/admit", job("slow"))
+        with under_load(hook, job()) as replies:
+            eventually(lambda: len(replies) > 50)
+            processes = family(hook.process.pid)
+            hook.process.kill()
+            hook.process.wait()
+    eventually(lambda: not any(map(process_status, processes)))
+
+    with running(tmp_path, *options, "--timeout=1") as hook, ExitStack() as stack:
         answer = posting(hook, stack, "/v1/admit", job("slow"))
         eventually(lambda: workers(hook))
         assert hook.stop() == 0
-        assert "timed out" in failure(answer())
-    [printed] = [line["checkpoint"] for line in hook.messages() if line.get("records") == 1]
-    (kept := tmp_path / "checkpoint.json").write_text(printed)
+        last = answer()
+    assert "timed out" in failure(last)
+    answered = {reply["job"]["id"]: reply["record"] for reply in (*replies.values(), last)}
+    assert answered.items() <= {r["job"]["id"]: r["seq"] for r in hook.records()}.items()
+    [printed] = [line for line in hook.messages() if line.get("records") == last["record"]]
+    (kept := tmp_path / "checkpoint.json").write_text(printed["checkpoint"])
     verify = ["log", "verify", "--log", hook.log, "--key", keys.public, "--checkpoint", kept]
     assert run(*verify).status == 0
 

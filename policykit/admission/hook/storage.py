@@ -61,7 +61,7 @@ class Threads:
                 result.get_loop().call_soon_threadsafe(_settle, result, outcome)
 
 
-def _settle(future: asyncio.Future[T], outcome: T | Exception) -> None:
+def _settle(future: asyncio.Future[Any], outcome: object) -> None:
     if future.done():
         return
     if isinstance(outcome, Exception):
@@ -74,6 +74,9 @@ class Recorder:
     """Decisions that arrive during one commit share the next."""
 
     def __init__(self, log: Log) -> None:
+        # A log that can only be read is refused now, and not with every job.
+        with log.database.writing() as transaction:
+            transaction.execute("UPDATE hook_state SET probe = '' WHERE probe <> ''")
         self._log = log
         self._thread = Threads(1)
         self._pending: list[tuple[Draft, asyncio.Future[Stored]]] = []
