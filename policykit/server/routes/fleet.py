@@ -1,6 +1,6 @@
 """The fleet's installs and packages. A token sees and changes only its own tenant's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from typing import Annotated, TypeVar, cast
 
@@ -12,7 +12,6 @@ from policykit.admission.hook.tokens import Scope
 from policykit.core.published import Data, finding_data
 from policykit.fleet import enrolment, inventory, releases, stacks
 from policykit.fleet.checking import check_fleet
-from policykit.fleet.enrolment import Saved
 from policykit.fleet.hook.tenancy import Tenancy
 from policykit.fleet.model import (
     ConflictError,
@@ -60,6 +59,12 @@ class InstallPage(Struct, frozen=True):
 
 class NewInstalls(Struct, frozen=True, forbid_unknown_fields=True):
     installs: Annotated[list[FleetInstall], Meta(min_length=1)]
+
+
+class SavedInstalls(Struct, frozen=True):
+    changes: Mapping[str, str]
+    withheld: tuple[str, ...]
+    without_baseline: tuple[str, ...]
 
 
 class InstallCheck(Struct, frozen=True):
@@ -122,7 +127,8 @@ async def get_install(request: Request) -> Response:
 async def save_installs(request: Request) -> Response:
     """Adds or replaces all of these installs, or none. Only the security team can."""
     given = request.json(NewInstalls).installs
-    return json_response(await on_fleet(request, lambda fleet: enrolment.save(fleet, given)))
+    saved = await on_fleet(request, lambda fleet: enrolment.save(fleet, given))
+    return json_response(SavedInstalls(saved.changes, saved.withheld, saved.without_baseline))
 
 
 async def remove_install(request: Request) -> Response:
@@ -162,7 +168,7 @@ ROUTES = (
         "/v1/installs",
         save_installs,
         Scope.ADMIN,
-        gives={JSON: Saved},
+        gives={JSON: SavedInstalls},
         takes={JSON: NewInstalls},
         max_body=MAX_BYTES,
     ),
