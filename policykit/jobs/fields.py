@@ -63,14 +63,15 @@ class Fields(Struct, frozen=True):
         return members
 
     def named_values(self, *spellings: str) -> dict[str, Any]:
-        """A mapping, or a list of names or of entries with a `name` and a `value` or `default`."""
+        """A mapping, or a list: `NAME`, `NAME=value`, or a `name` with its `value` or `default`."""
         key = self.key(*spellings)
         if not isinstance(self.value.get(key), list):
             return self.get(dict, key) or {}
-        return {
-            entry.required("name"): entry.value.get("value", entry.value.get("default"))
-            for entry in self.children(key, short="name")
-        }
+        found = {}
+        for entry in self.children(key, short="name"):
+            name, equals, text = entry.required("name").partition("=")
+            found[name] = text if equals else entry.value.get("value", entry.value.get("default"))
+        return found
 
     def variables(self, *spellings: str) -> dict[str, str]:
         """Named values that reach a process as text."""

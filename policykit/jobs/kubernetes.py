@@ -1,7 +1,7 @@
 """The adapter for rendered Helm charts, Kubernetes manifests and admission reviews."""
 
 import base64
-import binascii
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -16,6 +16,7 @@ from policykit.jobs.model import Facet, Item, Job, JobType, Locator, Reading, wi
 TYPES = (JobType.KUBERNETES_MANIFEST, JobType.HELM_CHART, JobType.KUBERNETES_CLUSTER)
 EXPECTS = "rendered Kubernetes manifests"
 _OPERATIONS = ("CREATE", "UPDATE", "DELETE", "CONNECT")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def recognises(payload: Any) -> bool:
@@ -109,11 +110,22 @@ def _item(manifest: Any, locate: Locator, request: dict[str, Any]) -> Item:
 
 def _secret_values(items: Sequence[Item]) -> Iterator[str]:
     for item in items:
-        for secret in (item.bare, item.input["review"].get("oldObject")):
-            yield from named_secrets(secret)
-            if isinstance(secret, dict) and secret.get("kind") == "Secret":
-                yield from strings(secret.get("stringData"))
-                for encoded in strings(secret.get("data")):
-                    yield encoded
-                    with suppress(binascii.Error, ValueError):
-                        yield base64.b64decode(encoded).decode()
+        for manifest in (item.bare, item.input["review"].get("oldObject")):
+            yield from _secrets_of(manifest)
+            # kubectl keeps a copy of what it last applied, whose values may be older ones.
+            match manifest:
+                case {"metadata": {"annotations": dict(notes)}} if _LAST_APPLIED in notes:
+                    if manifest.get("kind") == "Secret":
+                        yield str(notes[_LAST_APPLIED])
+                    with suppress(TypeError, ValueError, RecursionError):
+                        yield from _secrets_of(json.loads(notes[_LAST_APPLIED]))
+
+
+def _secrets_of(manifest: Any) -> Iterator[str]:
+    yield from named_secrets(manifest)
+    if isinstance(manifest, dict) and manifest.get("kind") == "Secret":
+        yield from strings(manifest.get("stringData"))
+        for encoded in strings(manifest.get("data")):
+            yield encoded
+            with suppress(ValueError):
+                yield base64.b64decode(encoded).decode()

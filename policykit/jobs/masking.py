@@ -15,6 +15,10 @@ from policykit.jobs.nesting import levels
 MASK = "(sensitive)"
 _SHORTEST = 4
 """Masking shorter values, such as "1" or "yes", would garble messages and hide nothing."""
+_LINE = 16
+"""A shorter line of a secret file, such as `kind: Config`, is mostly its syntax."""
+_ESCAPED = re.compile(r'[^ -~]|["\\&<>]')
+_AS_GO = str.maketrans({"&": r"\u0026", "<": r"\u003c", ">": r"\u003e"})
 _SECRET_NAME = re.compile(
     r"(?:password|passwd|secret|token|(?:api|private|secret|access)_?key|secret_?(?:string|data))$",
     re.IGNORECASE,
@@ -64,14 +68,7 @@ def masked(
 
 
 def masker(secrets: Iterable[str]) -> Callable[[str], str]:
-    # A rule may print a value bare, trimmed, or quoted inside an object.
-    forms = {
-        form
-        for secret in secrets
-        for text in (secret, secret.strip())
-        if len(text) >= _SHORTEST and text not in ("true", "false")
-        for form in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
-    }
+    forms = {form for secret in secrets for form in _forms(secret)}
     if not forms:
         return str
     by_start: dict[str, list[str]] = {}
@@ -91,3 +88,16 @@ def masker(secrets: Iterable[str]) -> Callable[[str], str]:
         return "".join(pieces)
 
     return hide
+
+
+def _forms(secret: str) -> Iterator[str]:
+    """A value may be printed bare, trimmed, quoted inside an object, or with its lines indented."""
+    texts = {secret, secret.strip()}
+    if "\n" in secret:
+        texts.update(line for line in map(str.strip, secret.split("\n")) if len(line) >= _LINE)
+    for text in texts:
+        if len(text) >= _SHORTEST and text not in ("true", "false", "null"):
+            yield text
+            if _ESCAPED.search(text):
+                quoted = json.dumps(text, ensure_ascii=False)[1:-1]
+                yield from (quoted, quoted.translate(_AS_GO), json.dumps(text)[1:-1])

@@ -117,12 +117,15 @@ def _set_keys(unknown: Mapping[str, Any], written: Any, plain: Container[str]) -
     return [
         key
         for key, flag in unknown.items()
-        if (
-            key in plain
-            or (key not in _COMPUTED_BLOCKS if written is None else key in written)
-            or (key in _DERIVED and any_flag(unknown.get(_DERIVED[key])))
+        if flag
+        and (
+            (
+                key in plain
+                or (key not in _COMPUTED_BLOCKS if written is None else key in written)
+                or (key in _DERIVED and any_flag(unknown.get(_DERIVED[key])))
+            )
             if flag is True
-            else flag and any_flag(flag)
+            else any_flag(flag)
         )
     ]
 
