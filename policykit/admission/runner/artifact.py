@@ -12,6 +12,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from policykit.admission.runner.commands import planner_in
 from policykit.admission.wire import digest
 from policykit.core.errors import error
 from policykit.core.files import read_stream
@@ -24,7 +25,6 @@ _PLANNERS = ("terraform", "tofu")
 _SHOW_SECONDS = 300
 # `terraform show` lists these in another order on each run.
 _UNORDERED = ("relevant_attributes", "checks")
-_TAKE_A_VALUE = ("backup", "lock-timeout", "parallelism", "state", "state-out", "var", "var-file")
 
 
 class Artifact(Struct, frozen=True):
@@ -50,30 +50,9 @@ class Artifact(Struct, frozen=True):
         return self.path is not None and os.path.realpath(path) == os.path.realpath(self.path)
 
 
-def applied_plan(command: Sequence[str]) -> Path | None:
-    """The plan file, if the command is Terraform's or OpenTofu's `apply`."""
-    if not (planner := _planner(command)):
-        return None
-    words = command[len(planner) :]
-    plain = [
-        word
-        for before, word in zip(["", *words], words, strict=False)
-        if not (word.startswith("-") or (before[:1] == "-" and before.lstrip("-") in _TAKE_A_VALUE))
-    ]
-    match plain:
-        case ["apply", plan]:
-            return Path(*(word.removeprefix("-chdir=") for word in planner[1:]), plan)
-        case ["apply" | "destroy", *_]:
-            raise error(
-                f"this `{plain[0]}` would make a plan of its own, which is not the one judged",
-                help="save one with `plan -out plan.out`, and then `apply plan.out`",
-            )
-    return None
-
-
 def job_in(artifact: Artifact, command: Sequence[str]) -> Job:
     if is_binary_plan(artifact.content):
-        shown = _shown(artifact, _planner(command) or [next(filter(shutil.which, _PLANNERS), "")])
+        shown = _shown(artifact, planner_in(command))
         return read_job_stream(io.BytesIO(shown), f"{artifact.name} (as JSON)")
     return read_job_stream(io.BytesIO(artifact.content), artifact.name)
 
@@ -110,16 +89,10 @@ def _comparable(payload: Any) -> Any:
     return payload
 
 
-def _planner(command: Sequence[str]) -> Sequence[str]:
-    """The program, with its `-chdir`."""
-    if not command or Path(command[0]).stem not in _PLANNERS:
-        return ()
-    return command[:2] if "".join(command[1:2]).startswith("-chdir=") else command[:1]
-
-
 def _shown(plan: Artifact, planner: Sequence[str]) -> bytes:
     """Shows a private copy, which nobody can swap while it is read."""
-    if not planner[0]:
+    planner = planner or [*filter(shutil.which, _PLANNERS)][:1]
+    if not planner:
         raise error(f"{plan.name} is a binary plan, and neither terraform nor tofu is on the PATH")
     environment = {k: v for k, v in os.environ.items() if not k.startswith("TF_CLI_ARGS")}
     with TemporaryDirectory(prefix="policykit-") as scratch:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import select
 import selectors
 import signal
 import subprocess
@@ -28,6 +29,10 @@ class Ended(Struct, frozen=True):
     output_digest: str
     tail: bytes
     """The end of both streams, in the order in which they were read."""
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.tail) == _TAIL_BYTES
 
 
 def run_command(command: Sequence[str], stdin: bytes | None = None, stdout: int = 1) -> Ended:
@@ -86,7 +91,10 @@ def _pass_on(descriptor: int, chunk: bytes) -> None:
     """A reader that has gone away is no reason to break off an apply."""
     with suppress(OSError):
         while chunk:
-            chunk = chunk[os.write(descriptor, chunk) :]
+            try:
+                chunk = chunk[os.write(descriptor, chunk) :]
+            except BlockingIOError:
+                select.select([], [descriptor], [])
 
 
 def _in_foreground() -> bool:

@@ -1,5 +1,6 @@
 """A command, the jobs that describe it, and the files that it applies."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,12 +8,15 @@ from msgspec import Struct
 
 from policykit.admission.decision import Decision, Judged
 from policykit.admission.kept import kept_text
-from policykit.admission.runner.artifact import Artifact, applied_plan, bound, job_in, matched
+from policykit.admission.runner.artifact import Artifact, bound, job_in, matched
+from policykit.admission.runner.commands import applied_plan, is_planner, words_of
 from policykit.admission.runner.desk import Desk
 from policykit.admission.runner.process import Ended, run_command
 from policykit.admission.wire import Outcome
 from policykit.core.errors import error
+from policykit.jobs import action
 from policykit.jobs.adapters import adapter_for, unwrapped
+from policykit.jobs.masking import named_secrets
 from policykit.jobs.model import Job, Missing
 
 _TEXT_KEPT = 64 * 1024
@@ -23,11 +27,16 @@ class Run(Struct, frozen=True):
     jobs: Sequence[Job]
     """Each has the digest of its artifact."""
     artifacts: Sequence[Artifact]
+    unnamed: Sequence[str]
+    """The artifacts that the command is not seen to use."""
 
     @classmethod
     def of(cls, files: Sequence[Artifact], command: Sequence[str], named: Path | None) -> "Run":
         """A job's artifact is its own file, unless one is `named` or the command applies a plan."""
-        jobs, plan = [job_in(file, command) for file in files], applied_plan(command)
+        jobs = [job_in(file, command) for file in files]
+        # An action's own script may well run Terraform, and it is the script that is judged.
+        scripted = all(map(_is_action, jobs)) and not any(map(is_planner, command[:1]))
+        plan = None if scripted else applied_plan(command)
         if path := named or plan:
             if len(files) > 1:
                 raise error(f"{path} is one artifact, so name one job")
@@ -36,14 +45,10 @@ class Run(Struct, frozen=True):
                 jobs = [matched(jobs[0], files[0], command)]
             if plan and not files[0].is_at(plan):
                 raise error(f"the command applies {plan}, and not {path}")
-        return cls(command, list(map(bound, jobs, files)), files)
-
-    @property
-    def unnamed(self) -> list[str]:
-        """The artifacts that the command is not seen to use."""
-        words = [part for word in self.command for part in (word, word.partition("=")[2]) if part]
-        words += filter(None, [str(applied_plan(self.command) or "")])
-        return [one.name for one in self.artifacts if one.path and not any(map(one.is_at, words))]
+        words = [part for word in words_of(command) for part in (word, word.partition("=")[2])]
+        unseen = (one for one in files if one.path and not any(map(one.is_at, filter(None, words))))
+        unnamed = [] if plan else [one.name for one in unseen]
+        return cls(command, list(map(bound, jobs, files)), files, unnamed)
 
     def execute(self, decision: Decision, stdout: int) -> Ended:
         if not decision.allowed:
@@ -55,11 +60,13 @@ class Run(Struct, frozen=True):
 
 
 def record(desk: Desk, decision: Decision, ended: Ended) -> None:
-    """Only the runner still has the jobs' secret values, so it masks the output."""
+    """Only the runner has the secret values of the jobs and the environment, so it masks them."""
     jobs = [judged.job for judged in decision.jobs]
-    hide = kept_text(Judged(jobs[0], secrets=lambda: set().union(*map(_secrets, jobs))))
-    # The tail is twice as long as this, so that its cut cannot leave half of a secret.
-    text = hide(ended.tail.decode(errors="replace"))[-_TEXT_KEPT:]
+    secrets = set(named_secrets(dict(os.environ))).union(*map(_secrets, jobs))
+    hide = kept_text(Judged(jobs[0], secrets=lambda: secrets))
+    text = hide(ended.tail.decode(errors="replace"))
+    # Where the tail was cut, it may start with the rest of a secret.
+    text = text[max(map(len, secrets), default=0) if ended.is_cut else 0 :][-_TEXT_KEPT:]
     for job in jobs:
         outcome = Outcome(
             install=job.install,
@@ -69,6 +76,10 @@ def record(desk: Desk, decision: Decision, ended: Ended) -> None:
             artifact_digest=job.artifact_digest,
         )
         desk.finish(job, outcome)
+
+
+def _is_action(job: Job) -> bool:
+    return not isinstance(job.payload, Missing) and adapter_for(unwrapped(job)) is action
 
 
 def _secrets(job: Job) -> set[str]:

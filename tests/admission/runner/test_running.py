@@ -10,6 +10,7 @@ import pytest
 
 import policykit
 from policykit.admission.gate import Gate
+from policykit.admission.runner.process import run_command
 from policykit.admission.wire import digest
 from tests.support.cli import run
 from tests.support.jobs import LEDGER, write
@@ -17,6 +18,8 @@ from tests.support.outside import program
 
 HARMLESS = {"apiVersion": "v1", "kind": "Secret", "stringData": {"a": "hunter22"}}
 ALLOW = 'package nuon\ndeny contains "no" if input.forbidden'
+ONE_INTERRUPT = """import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [2]); print(flush=True)
+signal.sigwait([2]); exit(10 if signal.sigtimedwait([2], 0.2) else 9)"""
 NO_BAD_INPUT = """package nuon
 deny contains "a bad input" if input.plan.resource_changes[_].change.after.input == "bad"
 """
@@ -33,10 +36,10 @@ def admit(*words):
     return run("admit", "job.json", "--rules", "allow.rego", *words)
 
 
-def started(*words):
+def started(*words, through=()):
     command = [sys.executable, "-m", "policykit", "admit", "--rules", "allow.rego", *words]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    return subprocess.Popen(command, **pipes, start_new_session=True)
+    return subprocess.Popen([*through, *command], **pipes, start_new_session=True)
 
 
 def records():
@@ -108,6 +111,17 @@ def test_the_log_has_the_artifact_status_and_output(tmp_path, keep, text):
     assert run("log", "verify", "--log", "log.db").status == 0
 
 
+def test_kept_output_has_no_secret_of_the_environment_nor_a_part_of_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "swordfish")
+    key = "-----BEGIN KEY-----\n" + "k" * 5000 + "\n-----END KEY-----"
+    write(tmp_path, "job.json", {**HARMLESS, "stringData": {"key": key}})
+    # The tail is cut inside the key, and masking leaves less than is kept.
+    write(tmp_path, "printed", key.replace("\n", "\n  ") * 40 + " swordfish")
+    assert admit("--log", "log.db", "--keep-output", "--", "cat", "printed").status == 0
+    assert "kkkk" not in records()[1]["output"]
+    assert "swordfish" not in records()[1]["output"]
+
+
 def test_an_id_is_not_taken_for_other_content(tmp_path):
     assert [admit("--log", "log.db", "--id", "a").status for _ in range(2)] == [0, 0]
     write(tmp_path, "job.json", {**HARMLESS, "kind": "ConfigMap"})
@@ -135,14 +149,39 @@ def test_as_a_post_renderer_it_passes_on_the_very_bytes():
 
 
 def test_a_signal_reaches_the_command_once_and_the_result_is_logged():
-    script = (
-        "import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [2]); print(flush=True)\n"
-        "signal.sigwait([2]); exit(10 if signal.sigtimedwait([2], 0.2) else 9)"
-    )
-    with started("job.json", "--log", "log.db", "--", sys.executable, "-c", script) as process:
+    with started(
+        "job.json", "--log", "log.db", "--", sys.executable, "-c", ONE_INTERRUPT
+    ) as process:
         process.stdout.readline()
         os.killpg(process.pid, signal.SIGINT)
     assert process.returncode == records()[1]["exit_status"] == 9
+
+
+def test_so_does_an_interrupt_typed_at_a_terminal():
+    keyboard, terminal = os.openpty()
+    # A session's leader takes the first terminal that it opens.
+    opened = ["sh", "-c", f'exec "$@" <{os.ttyname(terminal)}', "sh"]
+    words = ["job.json", "--log", "log.db", "--", sys.executable, "-c", ONE_INTERRUPT]
+    with started(*words, through=opened) as process:
+        process.stdout.readline()
+        os.write(keyboard, b"\x03")
+    os.close(keyboard), os.close(terminal)
+    assert process.returncode == records()[1]["exit_status"] == 9
+
+
+def test_a_full_pipe_that_does_not_block_loses_no_output():
+    source, sink = os.pipe()
+    os.set_blocking(sink, False)
+    with subprocess.Popen(["wc", "-c"], stdin=source, stdout=subprocess.PIPE) as counter:
+        run_command(["head", "-c", "5000000", "/dev/zero"], stdout=sink)
+        os.close(source), os.close(sink)
+        assert int(counter.stdout.read()) == 5_000_000
+
+
+def test_an_action_may_run_terraform_itself(tmp_path):
+    script = "echo terraform apply -auto-approve"
+    write(tmp_path, "job.json", {"name": "a", "steps": [{"command": script}]})
+    assert admit("--", "sh", "-c", script).status == 0
 
 
 def test_a_script_must_be_the_reviewed_one(tmp_path):
@@ -174,9 +213,9 @@ def home(tmp_path_factory):
     return home
 
 
-def apply(home, file, *words, options=()):
+def apply(home, file, *words, options=(), through=()):
     given = [home / file, "--rules", home / "own.rego", "--log", "log.db", *options]
-    return run("admit", *given, "--", "terraform", f"-chdir={home}", *words)
+    return run("admit", *given, "--", *through, "terraform", f"-chdir={home}", *words)
 
 
 @pytest.mark.parametrize(
@@ -194,6 +233,11 @@ def test_only_the_plan_that_was_allowed_is_applied(home, file, words, why):
     assert result.status
     assert why in result.err
     assert not (home / "terraform.tfstate").exists()
+
+
+def test_a_wrapper_does_not_hide_the_plan(home):
+    result = apply(home, "good.json", "apply", "bad", through=["env", "TF_IN_AUTOMATION=1"])
+    assert "does not describe" in result.err
 
 
 def test_the_artifact_must_be_the_plan_in_the_command(home):
