@@ -17,6 +17,7 @@ _ROUTE = "/v1/kubernetes"
 _USER = 65532
 _LABEL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 _ON_API_SERVER = "/etc/kubernetes/policykit"
+_IN_SYSTEM = "(!has(request.namespace) || request.namespace in ['', 'kube-system'])"
 # With `failurePolicy: Fail`, a cluster could not restart a stopped hook if these waited for it.
 _SENT_ONLY_IF = {
     "not-bookkeeping": (
@@ -26,9 +27,18 @@ _SENT_ONLY_IF = {
         "request.resource.resource in ['events', 'leases'])"
     ),
     "not-the-control-plane": (
-        "!(request.userInfo.username.matches("
-        "'^system:(node:|kube-|apiserver$|serviceaccount:kube-system:)') && "
-        "(!has(request.namespace) || request.namespace in ['', 'kube-system']))"
+        f"!({_IN_SYSTEM} && request.userInfo.username.matches('^system:(node:|kube-|apiserver$)'))"
+    ),
+    # Charts install into `kube-system` too. The built-in controllers' tokens belong to no pod.
+    "not-a-system-controller": (
+        f"!({_IN_SYSTEM} && "
+        "request.userInfo.username.startsWith('system:serviceaccount:kube-system:')) || "
+        "request.resource.group == 'rbac.authorization.k8s.io' || "
+        "has(request.userInfo.extra) && "
+        "'authentication.kubernetes.io/pod-name' in request.userInfo.extra && "
+        "(request.resource.group in ['apps', 'batch'] || "
+        "request.resource.resource in ['pods', 'replicationcontrollers'] && "
+        "(!has(request.subResource) || request.subResource != 'status'))"
     ),
 }
 

@@ -220,6 +220,21 @@ def test_the_control_plane_is_exempt_in_kube_system_alone(cluster):
     assert cluster.delete(proxy).status == 200
 
 
+def test_a_pod_in_kube_system_does_not_pass_for_the_control_plane(world, cluster):
+    account = {
+        "Impersonate_User": "system:serviceaccount:kube-system:installer",
+        "Impersonate_Group": "system:masters",
+    }
+    in_a_pod = account | {"Impersonate_Extra_authentication.kubernetes.io%2fpod-name": "installer"}
+    bad = pod("installed", privileged=True, namespace="kube-system")
+    assert cluster.create(bad, **in_a_pod).status == 403
+    role = thing("ClusterRole", "installed", "rbac.authorization.k8s.io/v1", namespace=None)
+    state = thing("ConfigMap", "state", namespace="kube-system")
+    assert cluster.create(role, **account).status == cluster.create(state, **in_a_pod).status == 201
+    assert logged(world.hook, "ClusterRole/installed")
+    assert not logged(world.hook, "ConfigMap/kube-system/state")
+
+
 def test_what_no_rule_speaks_of_is_allowed(world, cluster):
     reconfigure(world, matchConditions=[])
     lease = thing("Lease", "leader", "coordination.k8s.io/v1")
