@@ -14,6 +14,7 @@ from policykit.app.roles import CloudName, Role
 from policykit.clouds.native import native
 from policykit.core.findings import Finding
 from policykit.core.requests import Reply
+from policykit.core.template import bind
 from policykit.evidence.needs import Change, Need, Needs
 from policykit.evidence.plans import plan_needs
 from policykit.jobs.adapters import adapter_for
@@ -45,6 +46,7 @@ class Preflight:
         install, assumed = completed(self._app.install, job, own)
         proofs = self._proofs(role.id, install.id, install.account_id, install.region)
         gaps = _with_no_way(self._gaps(found.needs, install, proofs), found)
+        gaps = [(replace(n, resource=bind(n.resource, install.values)), gap) for n, gap in gaps]
         limits = findings.limits(job, assumed, found.unreviewed)
         return [*findings.missing(job, role, gaps), *unknown, *limits]
 

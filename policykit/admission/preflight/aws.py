@@ -13,13 +13,13 @@ from policykit.admission.preflight.tag_keys import TAG_KEYS, settled
 from policykit.app.model import App
 from policykit.app.roles import Role
 from policykit.clouds.aws import catalog
-from policykit.clouds.aws.iam.evaluator import evaluate
+from policykit.clouds.aws.iam.evaluator import Decision, Evaluation, evaluate
 from policykit.clouds.aws.iam.model import Effect, Identity
 from policykit.clouds.aws.iam.query import Found, Proved, Query, Undecided
 from policykit.clouds.aws.iam.solver import find, is_empty
 from policykit.clouds.aws.identity import Pairs, read_scps, role_actor
 from policykit.core.requests import Reply
-from policykit.core.source import Label
+from policykit.core.source import Label, Span
 from policykit.core.template import Text, bind
 from policykit.evidence.needs import Need
 
@@ -106,20 +106,33 @@ class AwsProofs:
             return Gap(Reply.UNDECIDED, allowed.reason, allowed.sources)
         if isinstance(allowed, Found):
             why = evaluate(identity.bind(refused.values), refused.request)
-            return Gap(Reply.UNDECIDED, DEPENDS, why.sources or allowed.request.sources)
+            reason = f"{DEPENDS}, and for some {_cause(why)}" if why.sources else DEPENDS
+            return Gap(Reply.UNDECIDED, reason, why.sources or allowed.request.sources)
         # It is refused, so whatever a statement grants of it is cut by a Deny, boundary or SCP.
         if isinstance(cut := find(replace(query, allowed_by=_grants(identity))), Found):
             why = evaluate(identity.bind(cut.values), cut.request)
-            return Gap(Reply.NO, why.reason, why.sources)
+            return Gap(Reply.NO, _cause(why), why.sources)
         return _ungranted(self._identity, action)
+
+
+def _cause(why: Evaluation) -> str:
+    """With its place, since a log or a hook's answer has no labels."""
+    if why.decision is not Decision.EXPLICIT_DENY:
+        return why.reason + (f" ({_line(why.sources[0].span)})" if why.sources else "")
+    [deny] = why.statements
+    return f"{f'the Deny `{deny.sid}`' if deny.sid else 'a Deny'} applies ({_line(deny.span)})"
+
+
+def _line(span: Span) -> str:
+    return f"{span.file}:{span.line}"
 
 
 @lru_cache(maxsize=4096)
 def _ungranted(identity: Identity, action: str) -> Gap:
     """For a request that no statement grants: the nearest grant, if there is one."""
     if isinstance(near := find(Query(allowed_by=_grants(identity), actions=(action,))), Found):
-        reason = "it is allowed only on other resources or under other conditions"
         first, *limits = (label.span for label in near.request.sources)
+        reason = f"it is allowed only on other resources or under other conditions ({_line(first)})"
         labels = [Label(span, "only this is allowed") for span in limits or [first]]
         return Gap(Reply.NO, reason, tuple(labels))
     return Gap(Reply.NO, NOT_ALLOWED)

@@ -20,8 +20,7 @@ _CALL_THE_CLOUD = (JobType.PULUMI, JobType.CLOUDFORMATION, JobType.ACTION)
 def missing(job: Job, role: Role, gaps: Iterable[tuple[Need, Gap]]) -> Iterator[Finding]:
     groups = defaultdict(list)
     for need, gap in gaps:
-        line = gap.sources[0].span if gap.sources and "Deny" in gap.reason else None
-        groups[need.type, need.certain, gap.reply, gap.reason, line].append((need, gap))
+        groups[need.type, need.certain, gap.reply, gap.reason].append((need, gap))
     failing = {(n.type, n.action) for group in groups.values() for n, _ in group if n.certain}
     for group in groups.values():
         if told := [(n, gap) for n, gap in group if n.certain or (n.type, n.action) not in failing]:

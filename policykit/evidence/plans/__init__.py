@@ -9,6 +9,7 @@ from policykit.evidence.plans import collected, reviewed, tables
 from policykit.evidence.plans.arns import Arns
 from policykit.evidence.plans.aws import aws_needs
 from policykit.evidence.plans.names import named_needs
+from policykit.evidence.plans.passed import with_passed_roles
 from policykit.evidence.plans.steps import Plan, Step
 from policykit.evidence.plans.tables import Call
 
@@ -36,6 +37,8 @@ def plan_needs(payload: Mapping[str, Any], *, corrected: bool = True) -> Needs:
             continue
         if not tables.entry(step.key):
             unreviewed.append(step.type)
+        if cloud is CloudName.AWS:
+            calls = with_passed_roles(calls, step, plan)
         if cloud in elsewhere:
             calls = [call.doubted() for call in calls]
         if cloud is CloudName.AWS:

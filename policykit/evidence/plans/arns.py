@@ -15,7 +15,7 @@ from policykit.evidence.plans.steps import Plan, Step
 
 _PARTITIONS = (("us-gov-", "aws-us-gov"), ("cn-", "aws-cn"), ("", "aws"))
 _SLOT = re.compile(r"\$\{(\w+)\}")
-_ARN = re.compile(r"arn:[\w-]+:[\w-]+:[\w-]*:(\d{12})?")
+_ARN = re.compile(r"arn:[\w-]+:[\w-]+:(?P<region>[\w-]*):")
 
 
 class Target(Struct, frozen=True):
@@ -28,12 +28,22 @@ class Target(Struct, frozen=True):
 class Arns:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._region = plan.setting("aws", "region")
         callers = {s.text("account_id") for s in plan.steps if s.type == "aws_caller_identity"}
         self.account = (callers.pop() if len(callers) == 1 else None) or ACCOUNT
 
     def region(self, step: Step) -> str:
-        return step.text("region") or self._region or PLACE
+        """`*` under a provider with an alias, which is there to be somewhere else."""
+        shown = _ARN.match(step.text("arn") or "") if step.before else None
+        known = step.text("region") or (shown and shown["region"])
+        if region := known or self._plan.setting(step, "aws", "region"):
+            return region
+        return "*" if self._plan.provider(step).get("alias") else PLACE
+
+    def owner(self, target: Target) -> str | None:
+        """The account that holds it. A bucket's ARN has none, but the plan's own are its own."""
+        if found := re.match(rf"arn:[^:]*:[^:]*:[^:]*:(\d{{12}}|{ACCOUNT}):", target.arn):
+            return found[1]
+        return self.account if target.step and target.step.change is not Change.READ else None
 
     def partition(self, step: Step) -> str:
         return next((name for start, name in _PARTITIONS if self.region(step).startswith(start)))
@@ -55,18 +65,35 @@ class Arns:
         return arn.replace("//", "/") if entry.spelt else arn
 
     def guessed(self, step: Step, kind: catalog.ResourceType) -> str:
-        """From the catalogue's format, with the resource's name if the type is plainly its own."""
+        """From the catalogue's format, with the names that its attributes plainly give."""
         arn = kind.arns[0].replace("${Partition}", self.partition(step))
         arn = arn.replace("${Region}", self.region(step)).replace("${Account}", self.account)
         slots = _SLOT.findall(arn)
-        if (
-            is_own(step, kind)
-            and len(slots) == 1
-            and slots[0].endswith("Name")
-            and step.text("name")
-        ):
-            return _SLOT.sub(lambda _: str(step.text("name")), arn)
-        return _SLOT.sub("*", arn)
+        own = slots[-1] if slots and is_own(step, kind) else ""
+
+        def value(found: re.Match[str]) -> str:
+            slot = found[1]
+            if slots == [own] and own.endswith("Name") and (name := step.text("name")):
+                return name
+            if tables.entry(step.key) or not (slot.endswith("Name") or slot == own):
+                return "*"
+            # A log group is checked with and without `:log-stream:…` after it.
+            return (self._slot(step, slot) or "*") + ("*" if slot == "LogGroupName" else "")
+
+        return re.sub(r"\*+", "*", _SLOT.sub(value, arn))
+
+    def _slot(self, step: Step, slot: str) -> str | None:
+        """`BucketName` is the attribute `bucket_name` or `bucket`, or that of what it refers to."""
+        attribute = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", slot).lower()
+        for path in (attribute, attribute.removesuffix("_name")):
+            match self._plan.referred(step, path):
+                case [source] if source.type.endswith(attribute.removesuffix("_name")):
+                    text = source.text(path) or source.text("name")
+                case _:
+                    text = step.text(path)
+            if text and ":" not in text:
+                return text
+        return None
 
     def named(self, step: Step, path: str, kind: str) -> Target:
         """What an attribute names. One that refers to a resource of that type is taken to be it."""
@@ -85,7 +112,8 @@ class Arns:
         entry = tables.entry(kind)
         template = entry.resource if entry else "*"
         last = re.findall(r"\{(\w+)\}", template)[-1:]
-        return Target(self._filled(template, step, lambda at: text if [at] == last else None))
+        arn = self._filled(template, step, lambda at: text if [at] == last else None)
+        return Target(arn, source)
 
     def related(self, step: Step) -> Iterator[Target]:
         entry = tables.entry(step.key)

@@ -1,6 +1,6 @@
 """Places AWS calls on ARNs, with the context that each request is known to carry."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -21,7 +21,7 @@ _RESOURCE_TAG = "aws:ResourceTag/${TagKey}"
 _REQUEST_TAG = "aws:RequestTag/${TagKey}"
 
 
-def aws_needs(step: Step, calls: Iterable[Call], arns: Arns) -> Iterator[Need]:
+def aws_needs(step: Step, calls: Sequence[Call], arns: Arns) -> Iterator[Need]:
     entry = tables.entry(step.key) or Entry()
     own = arns.own(step)
     targets = [*([Target(own, step)] if own else []), *arns.related(step)]
@@ -32,16 +32,17 @@ def aws_needs(step: Step, calls: Iterable[Call], arns: Arns) -> Iterator[Need]:
         need = Need(
             cloud=CloudName.AWS,
             action=action.name,
-            context={"aws:RequestedRegion": as_text(region)},
+            context={} if region == "*" else {"aws:RequestedRegion": as_text(region)},
             address=step.address,
             type=step.type,
             change=step.change,
             attribute=call.attribute,
             certain=call.certain,
         )
-        if action.name == PASS_ROLE and call.attribute in entry.passes:
+        if action.name == PASS_ROLE and (call.passes or call.attribute in entry.passes):
             role = arns.named(step, call.attribute, "aws_iam_role").arn
-            yield _of_role(need, role, "iam:PassedToService", entry.passes[call.attribute])
+            service = entry.passes.get(call.attribute) or _receiver(calls)
+            yield _of_role(need, role, "iam:PassedToService", service)
         elif action.name == LINK_ROLE and entry.linked:
             roles = f"arn:{arns.partition(step)}:iam::{arns.account}:role"
             role = f"{roles}/aws-service-role/{entry.linked}/*"
@@ -52,9 +53,15 @@ def aws_needs(step: Step, calls: Iterable[Call], arns: Arns) -> Iterator[Need]:
                 yield _on(placed, action, step, target, arns)
 
 
-def _of_role(need: Need, role: str, key: str, service: str) -> Need:
+def _receiver(calls: Sequence[Call]) -> str | None:
+    """The service that a resource's roles are passed to, if all of its sure calls go to one."""
+    services = {call.action.partition(":")[0] for call in calls if call.certain} - {"iam"}
+    return tables.principal(services.pop()) if len(services) == 1 else None
+
+
+def _of_role(need: Need, role: str, key: str, service: str | None) -> Need:
     """IAM is asked by the service that gets the role, so the region is not the caller's choice."""
-    return replace(need, resource=as_text(role), context={key: service})
+    return replace(need, resource=as_text(role), context={key: service} if service else {})
 
 
 def _placed(
@@ -100,6 +107,8 @@ def _on(need: Need, action: catalog.Action, step: Step, target: Target, arns: Ar
     kinds = [kind for kind in action.resource_types if _fits(target, [kind])]
     keys = {*action.condition_keys, *(key for kind in kinds for key in kind.condition_keys)}
     context = dict(need.context)
+    if account := arns.owner(target):
+        context["aws:ResourceAccount"] = as_text(account)
     for source in filter(None, (target.step, step)):
         context |= {key: value for key, value in _context(source, arns) if key in keys}
     entry = tables.entry(step.key) or Entry()
@@ -138,7 +147,8 @@ def _context(step: Step, arns: Arns) -> Iterator[tuple[str, Text | None]]:
         if step.change is Change.UPDATE and path in step.changed:
             continue
         if not step.get(path):
-            yield key, None
+            # Any other attribute that is left unset gets a value from elsewhere.
+            yield from [(key, None)] if path in entry.on else ()
             continue
         value = arns.named(step, path, entry.on[path]).arn if path in entry.on else step.text(path)
         if value and not has_wildcard(value):
@@ -147,7 +157,8 @@ def _context(step: Step, arns: Arns) -> Iterator[tuple[str, Text | None]]:
 
 def _held(step: Step) -> Tags | None:
     """A tag that the step changes may have either value, or none."""
-    new = step.tags(step.values) if step.change is not Change.READ else None
+    # A data source shows tags only once it has been read.
+    new = step.tags(step.values) if step.change is not Change.READ or step.before else None
     old = step.tags(step.before) if step.change is Change.UPDATE else new
     if old is None or new is None or not {"tags", "tags_all"} & step.values.keys():
         return None

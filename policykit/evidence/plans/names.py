@@ -34,7 +34,7 @@ def as_text(name: str) -> Text:
 
 def named_needs(cloud: CloudName, step: Step, calls: Iterable[Call], plan: Plan) -> Iterator[Need]:
     on_gcp = cloud is CloudName.GCP
-    project = (step.text("project") or plan.setting("google", "project")) if on_gcp else None
+    project = (step.text("project") or plan.setting(step, "google", "project")) if on_gcp else None
     for call in dict.fromkeys(calls):
         name = _gcp(step, call.action) if on_gcp else _azure(step, call.action, plan)
         yield Need(

@@ -36,9 +36,12 @@ class Step(Struct, frozen=True, eq=False):
         return [k for k, v in self.values.items() if (v or None) != (self.before.get(k) or None)]
 
     def get(self, path: str) -> Any:
-        """By a dotted path, which goes through the first of any nested blocks."""
+        """By a dotted path, which goes through the first of any nested blocks, or by number."""
         value: Any = self.values
         for name in path.split("."):
+            if isinstance(value, list) and name.isdigit():
+                value = value[int(name)]
+                continue
             value = value[0] if isinstance(value, list) and value else value
             if not isinstance(value, Mapping):
                 return value if value is UNKNOWN else None
@@ -77,9 +80,14 @@ class Plan:
         prior = ((payload.get("prior_state") or {}).get("values") or {}).get("root_module") or {}
         self.steps += (step for step in _data_sources(prior) if step.address not in listed)
 
-    def setting(self, provider: str, name: str) -> str | None:
-        """A provider's setting, if all of its configurations plainly agree on it."""
-        own = (each for each in self.providers.values() if each.get("name") == provider)
+    def provider(self, step: Step) -> Mapping[str, Any]:
+        """The configuration that it uses. Empty if the plan does not tell."""
+        return _mapping(self.providers.get(self._configuration.provider(step.address)))
+
+    def setting(self, step: Step, provider: str, name: str) -> str | None:
+        """That of its own configuration, or else one on which all of a provider's plainly agree."""
+        every = (each for each in self.providers.values() if each.get("name") == provider)
+        own = [used] if (used := self.provider(step)) else every
         found = {self._constant((each.get("expressions") or {}).get(name), each) for each in own}
         return found.pop() if len(found) == 1 else None
 
@@ -119,7 +127,8 @@ class Plan:
     @cached_property
     def _named(self) -> dict[tuple[str, str | None], list[Step]]:
         found = defaultdict(list)
-        for step in self.steps:
+        # The last is taken, and a resource says more than a data source that reads it.
+        for step in sorted(self.steps, key=lambda step: step.change is not Change.READ):
             for name in ("id", "arn", "name", "bucket"):
                 found[step.type, step.text(name)].append(step)
         return found

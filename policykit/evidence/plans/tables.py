@@ -18,6 +18,8 @@ class Call(Struct, frozen=True):
     action: str
     certain: bool
     attribute: str = ""
+    passes: bool = False
+    """Whether the attribute holds a role to pass, of which the type's entry says nothing."""
 
     def doubted(self) -> "Call":
         return replace(self, certain=False)
@@ -60,6 +62,11 @@ def needs_nothing(kind: str) -> bool:
 def is_local(attribute: str) -> bool:
     """Whether only Terraform reads it, so that to change it makes no call."""
     return attribute in _words("local_attributes")
+
+
+def principal(service: str) -> str | None:
+    """The one to which a service's calls pass roles, where that is plain."""
+    return f"{service}.amazonaws.com" if service in _words("own_principal") else None
 
 
 def noun(kind: str) -> str | None:

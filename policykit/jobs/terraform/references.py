@@ -34,6 +34,10 @@ class Configuration:
         resource = self._resources.get(without_keys(address))
         return None if resource is None else resource.get("expressions") or {}
 
+    def provider(self, address: str) -> str | None:
+        """The key, in `provider_config`, of the configuration that the resource uses."""
+        return (self._resources.get(without_keys(address)) or {}).get("provider_config_key")
+
     def is_null(self, address: str, expression: Any) -> bool:
         """Whether it is `null`, or a variable that is. That leaves an attribute unset."""
         module = None

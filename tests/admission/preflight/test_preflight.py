@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -75,6 +76,61 @@ def test_it_names_the_resource_the_permission_and_the_cause(tmp_path, role, caus
     assert found["subject"] == "aws_sqs_queue.jobs"
     assert "`sqs:CreateQueue`" in found["message"]
     assert cause in found["message"]
+
+
+def test_the_message_itself_places_the_statement(tmp_path):
+    role = aws_role(EVERYTHING, statement("Deny", "sqs:Create*") | {"Sid": "NoQueues"})
+    (found,) = [f for f in preflight(tmp_path, role, queue()) if f["severity"] == "error"]
+    file, line = re.search(r"the Deny `NoQueues` applies \((.*):(\d+)\)", found["message"]).groups()
+    assert "Deny" in (tmp_path / "app" / file).read_text().splitlines()[int(line)]
+
+
+@pytest.mark.parametrize(
+    ("region", "expected"),
+    [({"constant_value": "us-east-1"}, LACKS), ({"references": ["local.edge"]}, UNDECIDED)],
+)
+def test_a_provider_with_an_alias_is_not_in_the_installs_region(tmp_path, region, expected):
+    here = {"StringEquals": {"aws:RequestedRegion": "eu-west-1"}}
+    payload = queue()
+    configuration = payload["configuration"]
+    edge = {"name": "aws", "alias": "edge", "expressions": {"region": region}}
+    configuration["provider_config"]["aws.edge"] = edge
+    role = aws_role(statement("Allow", "sqs:*", "*", here))
+    for key, outcome in (("aws.edge", expected), ("aws", HAS)):
+        configuration["root_module"]["resources"][0]["provider_config_key"] = key
+        assert (
+            outcomes(preflight(tmp_path / key, role, payload, "--region", "eu-west-1")) == outcome
+        )
+
+
+@pytest.mark.parametrize(("name", "has"), [(f"{ID}-a", True), ("theirs", False)])
+def test_types_outside_our_tables_are_checked_on_their_names(tmp_path, name, has):
+    own = [f"arn:aws:s3:::{OWN}-*", f"arn:aws:cloudwatch:*:*:alarm:{OWN}-*"]
+    role = aws_role(statement("Allow", ["s3:*", "cloudwatch:*"], own))
+    payload = plan(
+        change("aws_s3_bucket.a", {"bucket": name}),
+        change("aws_s3_bucket_logging.a", {}, unknown={"bucket": "aws_s3_bucket.a.id"}),
+        change("aws_cloudwatch_metric_alarm.a", {"alarm_name": name}),
+    )
+    found = preflight(tmp_path, role, payload, "--install-id", ID)
+    assert len({f["subject"] for f in found if f["severity"] == "error"}) == (0 if has else 3)
+    assert UNDECIDED.isdisjoint(outcomes(found))
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"), [("t3.small", HAS), ("p5.48xlarge", LACKS), (None, UNDECIDED)]
+)
+def test_a_deny_on_the_size_of_a_machine(tmp_path, size, expected):
+    large = {"StringLike": {"ec2:InstanceType": "p*"}}
+    deny = statement("Deny", "ec2:RunInstances", "arn:aws:ec2:*:*:instance/*", large)
+    payload = plan(change("aws_instance.a", {"instance_type": size}))
+    assert outcomes(preflight(tmp_path, aws_role(EVERYTHING, deny), payload)) == expected
+
+
+def test_a_role_held_to_its_own_account(tmp_path):
+    own = {"StringEquals": {"aws:ResourceAccount": "${aws:PrincipalAccount}"}}
+    role = aws_role(statement("Allow", "sqs:*", "*", own))
+    assert outcomes(preflight(tmp_path, role, queue(), "--account-id", ACCOUNT)) == HAS
 
 
 def test_a_service_control_policy_is_shown(tmp_path):

@@ -47,6 +47,33 @@ def test_an_unknown_value_may_not_be_a_change():
     assert writes(edit, certain=False) == {"iam:UpdateRoleDescription"}
 
 
+@pytest.mark.parametrize(
+    ("kind", "values", "passed"),
+    [
+        ("aws_flow_log", {"iam_role_arn": ROLE["arn"]}, True),
+        ("aws_scheduler_schedule", {"target": [{"role_arn": ROLE["arn"]}]}, True),
+        ("aws_rds_cluster", {"iam_roles": [ROLE["arn"]]}, True),
+        ("aws_eks_addon", {"pod_identity_association": [{}, {"role_arn": ROLE["arn"]}]}, True),
+        ("aws_eks_access_entry", {"principal_arn": ROLE["arn"]}, False),
+        ("aws_sqs_queue", {"tags": {"role": ROLE["arn"]}}, False),
+        ("aws_iam_role_policy", {"role": ROLE["arn"]}, False),
+    ],
+)
+def test_a_role_is_passed_by_any_attribute_named_for_one(kind, values, passed):
+    made = change(f"{kind}.a", values)
+    assert ("iam:PassRole" in writes(made)) == passed
+    assert resources("iam:PassRole", made) == ({ROLE["arn"]} if passed else set())
+
+
+def test_a_data_source_that_was_read_shows_the_tags_of_a_parent():
+    payload = plan(change("aws_subnet.a", {"vpc_id": "vpc-1"}))
+    read = {"address": "data.aws_vpc.a", "mode": "data", "type": "aws_vpc"}
+    read["values"] = {"id": "vpc-1", "tags": {"Name": "main"}}
+    payload["prior_state"] = {"values": {"root_module": {"resources": [read]}}}
+    made = (need for need in plan_needs(payload).needs if need.action == "ec2:CreateSubnet")
+    assert {"Name": "main"} in [need.resource_tags for need in made]
+
+
 def test_a_replacement_deletes_the_old_name_and_creates_the_new():
     new = {"name": "b", "path": "/app/"}
     replaced = change("aws_iam_role.a", new, before=ROLE, actions=["create", "delete"])
