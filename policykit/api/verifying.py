@@ -34,14 +34,17 @@ def verify(
     this installation cannot recompute. `out` gets the pack as it was recomputed.
     """
     from policykit.review.pack.verifying import excusing, verify_pack
-    from policykit.review.pack.writing import write_pack
+    from policykit.review.pack.writing import Destination
 
     if out and Path(out).resolve().is_relative_to(Path(pack).resolve()):
         raise error("the recomputed pack needs a directory outside the pack")
     trusted = [signing.read_public_key(Path(key)) for key in keys]
     found = verify_pack(Path(pack), trusted, Rules(engine=Engine(engine)))
     if out and found.recomputed:
-        write_pack(Path(out), found.recomputed, None)
+        destination = Destination(Path(out))
+        if why := destination.obstacle(found.recomputed):
+            raise error(f"cannot write the recomputed pack: {why}", help="name another directory")
+        destination.write_pack(found.recomputed, None)
     return excusing(found) if allow_unconfirmed else found
 
 

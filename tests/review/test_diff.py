@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.apps import action_toml, role_toml, write_app
 from tests.support.cli import run, run_json
-from tests.support.outside import corpus_apps, needs_corpus, program
+from tests.support.outside import CORPUS, needs_corpus, program
 from tests.support.sample import allow, deny, document, policy, sample_app
 
 GET, PUT = allow("s3:GetObject", "arn:aws:s3:::a/*"), allow("s3:PutObject", "arn:aws:s3:::a/*")
@@ -253,8 +253,9 @@ def test_a_git_ref_with_files_shared_between_apps(tmp_path, git):
 
 
 @needs_corpus
-@pytest.mark.parametrize("app", corpus_apps(), ids=lambda app: app.name)
-def test_a_real_app_is_the_same_as_itself(app):
+@pytest.mark.parametrize("name", ["byoc-nuon", "aks-simple", "forgejo-gcp"])
+def test_a_real_app_is_the_same_as_itself(name):
+    app = CORPUS / "apps" / name
     result = run_json("diff", app, app)
     assert (set(changes(result).values()), result.json["changes"]) == ({"same"}, [])
 

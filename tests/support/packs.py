@@ -14,7 +14,8 @@ def key_pair(directory, name):
 
 
 def make_pack(app, out, *words):
-    made = run("report", app, "--out", out, "--date", DAY, *words)
+    """Without the runner, which is most of the time that a small app's stack takes."""
+    made = run("report", app, "--out", out, "--date", DAY, "--roles-only", *words)
     assert made.status == 0, made.err
     return out
 

@@ -3,13 +3,14 @@
 import io
 import json
 from datetime import date
+from functools import cached_property
 from html.parser import HTMLParser
 
 import policykit
 from policykit.checks.compiling import compile_checked
 from policykit.clouds.interface import Stack, StackOptions
 from policykit.review.report.circumstances import Circumstances
-from policykit.review.report.pack import documents
+from policykit.review.report.pack import documents, without_runner
 
 DAY = date(2030, 1, 2)
 
@@ -39,9 +40,10 @@ class Written:
 
     def __init__(self, path, **circumstances):
         app = policykit.load(path)
-        stack, _ = compile_checked(app, StackOptions(circumstances.get("roles_only", False)), ())
+        stack, _ = compile_checked(app, StackOptions(roles_only=True), ())
         self.stack = stack or Stack({})
         result = policykit.check(app, today=DAY).apps[0]
+        result = without_runner(result) if circumstances.get("roles_only") else result
         self.files = documents(result, self.stack, Circumstances(date=DAY, **circumstances))
         self.data = json.loads(self.files["report.json"])
         self.page = Page(self.files["report.html"].decode())
@@ -56,10 +58,16 @@ class Written:
         [table] = (table for table in self.blocks("table") if table["title"] == title)
         return [list(map(words, row["cells"])) for g in table["groups"] for row in g["rows"]]
 
+    @cached_property
     def pdf(self):
         import pypdf
 
         return pypdf.PdfReader(io.BytesIO(self.files["report.pdf"]))
+
+    @cached_property
+    def printed(self):
+        """The text of each page of the PDF."""
+        return [page.extract_text() for page in self.pdf.pages]
 
 
 def _is(part, kind):

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", metavar="FILE", type=Path, help="default: PACK.approval.json")
     parser.add_argument("--approver", metavar="NAME", default="", help="default: your key's id")
-    help = "a condition in words, for the record; rules and promises are what is enforced"
+    help = "a condition in words, shown wherever the approval is used, and not enforced"
     parser.add_argument("--condition", metavar="TEXT", action="append", default=[], help=help)
     help = "the last day on which it holds (default: in a year)"
     parser.add_argument("--expires", metavar="YYYY-MM-DD", type=options.day, help=help)
@@ -94,4 +94,5 @@ def _lines(approved: Approved) -> Iterator[str]:
     rules = counted(len(approval.additions.rules), "rule file")
     promises = counted(len(approval.additions.promises), "promise file")
     yield paint(f"approved by {approval.approver} until {approval.expires}")
+    yield from (paint(f"on condition (shown, not enforced): {c}") for c in approval.conditions)
     yield paint(f"wrote {approved.file}, with {rules} and {promises}")

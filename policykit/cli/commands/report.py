@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("app", metavar="APP", type=Path)
     options.add_stack(parser)
     parser.add_argument("--pdf", action="store_true", help="also write report.pdf")
+    parser.add_argument("--logo", metavar="FILE", type=Path, help="yours, as PNG, JPEG or SVG")
     parser.add_argument("--key", metavar="FILE", type=Path, help="sign the pack with this key")
     help = "open with what changed since this pack, app directory or git ref"
     parser.add_argument("--since", metavar="OLD", help=help)
@@ -38,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     log.add_argument("--log-install", metavar="ID", help="default: --install-id, or else all")
     help = "the public key that signs the log's checkpoints"
     log.add_argument("--log-key", metavar="FILE", action="append", default=[], type=Path, help=help)
+    help = "a checkpoint that was kept elsewhere, to show that the log's end was not cut"
+    log.add_argument("--log-checkpoint", metavar="FILE", action="append", default=[], help=help)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -50,6 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         template_url=arguments.template_url,
         today=arguments.date,
         pdf=arguments.pdf,
+        logo=arguments.logo,
         key=arguments.key,
         since=arguments.since,
         log=_period(arguments),
@@ -60,6 +64,8 @@ def run(arguments: argparse.Namespace) -> int:
             "needs_approval": written.needs_approval,
             "masked": list(written.masked),
             "strays": list(written.strays),
+            "unverifiable": written.unverifiable,
+            "log_doubts": list(written.log_doubts),
         }
         show_json(pack | check_data(written.result))
     else:
@@ -69,16 +75,21 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _period(arguments: argparse.Namespace) -> LogPeriod | None:
-    terms = (arguments.log_from, arguments.log_to, arguments.log_install, arguments.log_key)
-    if arguments.log is None and any(terms):
+    terms = (arguments.log_from, arguments.log_to, arguments.log_install)
+    proofs = (arguments.log_key, arguments.log_checkpoint)
+    if arguments.log is None and any(terms + proofs):
         raise error("there is no log to take a period from", help="add `--log`")
-    return LogPeriod(arguments.log, *terms) if arguments.log else None
+    return LogPeriod(arguments.log, *terms, *proofs) if arguments.log else None
 
 
 def _lines(written: Report, out: Path) -> Iterator[str]:
     shown = [path for path in written.files if not path.is_relative_to(out / SOURCES)]
     yield from (f"wrote {path}" for path in shown)
-    yield f"wrote {counted(len(written.files) - len(shown), 'input')} under {out / SOURCES}"
+    if written.unverifiable:
+        yield f"warning: no inputs were written for `verify` to check: {written.unverifiable}"
+    else:
+        yield f"wrote {counted(len(written.files) - len(shown), 'input')} under {out / SOURCES}"
+    yield from (f"about the log: {doubt}" for doubt in written.log_doubts)
     if not written.has_stack:
         yield "no stack was written, since a `never` does not hold"
     if written.needs_approval is not None:

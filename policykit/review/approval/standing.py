@@ -14,7 +14,7 @@ from policykit.checks.proofs import prove
 from policykit.checks.rules.selection import Rules
 from policykit.checks.settings import Settings, app_settings
 from policykit.checks.waivers import binding
-from policykit.core.findings import Finding, Severity
+from policykit.core.findings import Finding, Severity, Verdict
 from policykit.core.toml_reader import read_toml
 from policykit.jobs.model import Facet, Item, Job
 from policykit.review.approval.changes import change_finding, changes, unapproved
@@ -58,7 +58,7 @@ class Standing:
 
     def app_findings(self, today: date) -> list[Finding]:
         """Every reason why the approval does not cover the app, other than rules and promises."""
-        return [*self._mismatches, *self._expired(today), *unapproved(self._diff)]
+        return [*self._mismatches, *self._expired(today), *unapproved(self._diff), *self._notes]
 
     def job_findings(self, job: Job, items: Sequence[Item], today: date) -> list[Finding]:
         """`items` are the job's once it is placed in `app`, so that an action has its name.
@@ -72,6 +72,7 @@ class Standing:
             *self._expired(today),
             *_elsewhere(self.approval.app.install, job),
             *self._standing_findings,
+            *self._notes,
             *(change_finding(change) for change in actions if change.subject in names),
         ]
 
@@ -84,6 +85,19 @@ class Standing:
         )
         broken = (result.finding for result in results if result.finding)
         return [*unapproved(replace(self._diff, changes=others)), *broken]
+
+    @cached_property
+    def _notes(self) -> list[Finding]:
+        """Nothing can enforce words, so whoever relies on the approval is shown them."""
+        messages = (
+            *(
+                f"approved on a condition that is not checked: {c}"
+                for c in self.approval.conditions
+            ),
+            *(f"approved though {gap}" for gap in self.approval.unchecked),
+        )
+        note = Finding("approval-condition", Severity.NOTE, "app", "", verdict=Verdict.UNDECIDED)
+        return [replace(note, message=message, waivable=False) for message in messages]
 
     def _expired(self, today: date) -> Iterator[Finding]:
         if today > self.approval.expires:
@@ -99,7 +113,7 @@ def _changes(approved: Snapshot, app: App) -> Diff:
     copy = Snapshot.of(app)
     if (copy.files, copy.unread) == (approved.files, approved.unread):
         return Diff(())
-    return changes(approved.load(app.install), copy.load())
+    return changes(approved.load(app.install), copy.copy_of(app))
 
 
 def _completed(app: App, approved: Snapshot) -> App:

@@ -10,9 +10,17 @@ from policykit.review.diff.model import ConfigChange
 
 _BLOCKING = re.compile(r"^deny\b|\b[Ee]nforce\b|\bDeny\b", re.MULTILINE)
 _COMMENT_LINE = re.compile(r"^\s*#(?! +(?:action|undecided):).*", re.MULTILINE)
+_ACTIVE = re.compile(
+    r"\b(?:mutate|generate)\W*:|(?:Mutating|Generating|Deleting|Cleanup)Policy|PolicyException"
+)
 
 
 def guardrail_changes(old: App, new: App) -> Iterator[ConfigChange]:
+    known = [_lines(guardrail) for guardrail in old.guardrails]
+    for added in (g for g in new.guardrails if g.engine != "opa" and _lines(g) not in known):
+        if _ACTIVE.search(_text(added)):
+            message = f"policy `{added.name}` changes the cluster, or lifts another policy"
+            yield ConfigChange("rule", added.name, message, added.span)
     by_name = {guardrail.name: guardrail for guardrail in new.guardrails}
     for before in old.guardrails:
         twins = (g for g in new.guardrails if not any(_weakenings(before, g)))
@@ -50,7 +58,7 @@ def _lines(guardrail: Guardrail) -> list[str]:
 
 def _text(guardrail: Guardrail) -> str:
     content = guardrail.content
-    return _COMMENT_LINE.sub("", content.source.text) if content.source else str(content.reference)
+    return _COMMENT_LINE.sub("", content.source.text) if content.source else content.span.text
 
 
 def never_changes(old: App, new: App, renamed: Mapping[str, str]) -> Iterator[ConfigChange]:

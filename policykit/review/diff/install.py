@@ -1,15 +1,24 @@
 """Changes that no one role's policies show: what the roles add up to, and what the stack holds."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from policykit.app.model import App
 from policykit.app.table import Table
 from policykit.checks.phases import Phase
 from policykit.checks.proofs import Proofs
 from policykit.core.document import Located, plain
+from policykit.core.errors import PolicykitError
 from policykit.core.toml_reader import read_toml
 from policykit.core.wording import listed
 from policykit.review.diff.model import CapabilityChange, ConfigChange, RoleDiff, capability_changes
+
+_ADDRESSES = (
+    ("runner.toml", "init_script_url"),
+    ("stack.toml", "runner_nested_template_url"),
+    ("stack.toml", "vpc_nested_template_url"),
+)
+"""What Nuon's own stack runs on the runner, or deploys with the customer's rights."""
 
 
 def runner_changes(old: Proofs, new: Proofs, roles: Sequence[RoleDiff]) -> Iterator[ConfigChange]:
@@ -42,6 +51,18 @@ def stack_changes(old: App, new: App) -> Iterator[ConfigChange]:
         how = "changed" if stack.value in known else "new"
         message = f"{how} nested stack `{stack.value}`, which is not examined and can grant access"
         yield ConfigChange("stack", stack.value, message, stack.span, grew=True, in_doubt=True)
+    for file, key in _ADDRESSES if old.roles else ():
+        before, after = _setting(old, file, key), _setting(new, file, key)
+        if after and (before and before.value) != after.value:
+            message = f"`{key}` names other code, which is not examined"
+            yield ConfigChange("stack", key, message, after.span)
+
+
+def _setting(app: App, file: str, key: str) -> Located[str] | None:
+    with suppress(PolicykitError):  # The loader reports a file that does not parse.
+        for source in (source for source in app.sources if source.name == file):
+            return Table(read_toml(source), "file", []).string(key)
+    return None
 
 
 def _nested(name: Located[str]) -> list[object]:

@@ -1,16 +1,19 @@
 """Changes in what the runner does, and under which roles."""
 
 from collections.abc import Iterator, Mapping
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from policykit.app.model import Action, App, Operation, Step
+from policykit.app.model import Action, App, NameKind, Operation, Step
 from policykit.checks.phases import Phase, is_on
 from policykit.checks.proofs import Proofs
 from policykit.core.document import plain
 from policykit.core.toml_reader import read_toml
 from policykit.core.wording import listed
 from policykit.review.diff.model import ConfigChange
+
+_Aspects: TypeAlias = dict[str, set[object]]
 
 
 def work_changes(was: Proofs, now: Proofs, renamed: Mapping[str, str]) -> Iterator[ConfigChange]:
@@ -43,8 +46,9 @@ def _actions(old: App, new: App) -> Iterator[ConfigChange]:
                 message = f"new action `{name}`, which runs as `{roles.get(name)}`"
                 yield ConfigChange("action", name, message, action.span)
                 continue
+            now = _aspects(action, new)
             # Steps of different runbooks can share a name. Each is compared with its nearest.
-            changed = min((_changed(before, action) for before in earlier[name]), key=len)
+            changed = min((_changed(_aspects(b, old), now) for b in earlier[name]), key=len)
             if changed:
                 message = f"action `{name}` changed its {' and '.join(changed)}"
                 harmless = all(changed.values())
@@ -60,13 +64,12 @@ def _runnable(app: App) -> dict[str, list[Action]]:
     return found
 
 
-def _changed(before: Action, after: Action) -> dict[str, bool]:
+def _changed(was: _Aspects, now: _Aspects) -> dict[str, bool]:
     """The aspects that differ, each with whether it only takes something away."""
-    was, now = _aspects(before), _aspects(after)
     return {aspect: now[aspect] < was[aspect] for aspect in now if was[aspect] != now[aspect]}
 
 
-def _aspects(action: Action) -> dict[str, set[object]]:
+def _aspects(action: Action, app: App) -> _Aspects:
     """Code is one member, since a script may be safe only after the step before it."""
     steps = enumerate(action.steps)
     variables = tuple((n, *pair) for n, step in steps for pair in sorted(step.env_vars.items()))
@@ -76,6 +79,7 @@ def _aspects(action: Action) -> dict[str, set[object]]:
     return {
         "code": {tuple(map(_code, action.steps))},
         "environment": {variables},
+        "inputs' defaults": _defaults(action, app),
         "image": {settings.get("image")},
         "triggers": {
             (t.type, t.cron_schedule, t.component and t.component.value) for t in action.triggers
@@ -84,11 +88,20 @@ def _aspects(action: Action) -> dict[str, set[object]]:
     }
 
 
+def _defaults(action: Action, app: App) -> set[object]:
+    """Of the inputs that are filled into it: with another default, other text runs."""
+    scripts = (step.script.source for step in action.steps if step.script)
+    files = {action.span.file, *(script.name for script in scripts if script)}
+    used = {m.name for m in app.mentions if m.kind is NameKind.INPUT and m.span.file in files}
+    return {(item.name, item.default) for item in app.inputs if item.name in used}
+
+
 def _code(step: Step) -> tuple[object, ...]:
+    """A remote script is taken as it is written, since its `reference` drops `?ref=`."""
     script, repo = step.script, step.repo
     return (
         step.command and step.command.value,
-        script and (script.source.text if script.source else script.reference),
+        script and (script.source.text if script.source else script.span.text),
         repo and (repo.repo, repo.directory, repo.branch),
     )
 

@@ -59,7 +59,7 @@ def build(inputs: Inputs, app: App, engine: Rules) -> Built:
     options = StackOptions(inputs.roles_only, inputs.template_url)
     stack, _ = compile_checked(app, options, additions.packages, loaded=additions.loaded)
     earlier, since = _compared(inputs.since, app) if inputs.since else (None, None)
-    inputs = replace(inputs, app=Snapshot.of(app), since=earlier)
+    inputs = replace(inputs, app=Snapshot.exact(app), since=earlier)
     files = {
         **documents(result, stack or Stack({}), _circumstances(inputs, since)),
         **{name: text.encode() for name, text in (stack.files if stack else {}).items()},
@@ -77,7 +77,7 @@ def _compared(earlier: Earlier, app: App) -> tuple[Earlier, Since]:
         digest=old.digest if old else "",
         needs_approval=bool(unapproved(diff)),
     )
-    return replace(earlier, app=Snapshot.of(old) if old else None), since
+    return replace(earlier, app=Snapshot.exact(old) if old else None), since
 
 
 def _activity(text: str) -> "Activity":
@@ -98,6 +98,7 @@ def _circumstances(inputs: Inputs, since: Since | None) -> Circumstances:
         date=inputs.date,
         roles_only=inputs.roles_only,
         pdf=inputs.pdf,
+        logo=inputs.logo,
         since=since,
         activity=_activity(inputs.activity) if inputs.activity else None,
         customer_rules=(*rules, *inputs.additions.packages, *map(str, inputs.additions.loaded)),

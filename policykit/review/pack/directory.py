@@ -9,11 +9,14 @@ from msgspec import Struct
 from policykit.core import signing
 from policykit.core.errors import error
 from policykit.core.files import MEGABYTE, read_source
+from policykit.core.files import read_bytes as read_at_most
+from policykit.core.litter import is_litter
 from policykit.review.pack.inputs import VERSION, Inputs
 from policykit.review.pack.names import STATEMENT
 from policykit.review.pack.stored import predicate_as
 
 PREDICATE_TYPE = "https://policykit.dev/review-pack/v1"
+LINE_ENDS = "had its line ends changed by git or an editor"
 _MAX_BYTES = 256 * MEGABYTE
 _MAX_STATEMENT_BYTES = 16 * MEGABYTE
 
@@ -47,17 +50,24 @@ def contents(pack: Path, digests: Mapping[str, str]) -> Contents:
     room = _MAX_BYTES
     for name, entry in entries(pack):
         if name not in digests:
-            faults |= {} if name == STATEMENT else {name: "was added"}
+            faults |= {} if name == STATEMENT or is_litter(entry) else {name: "was added"}
         elif not entry.is_file(follow_symlinks=False):
             faults[name] = "is now a link or a special file"
         elif (room := room - entry.stat().st_size) < 0:
             raise error(f"{pack} is larger than the limit of {_MAX_BYTES // MEGABYTE} MB")
         elif signing.sha256(content := read_bytes(pack / name)) != digests[name]:
-            faults[name] = "was changed"
+            faults[name] = (
+                LINE_ENDS if _but_for_line_ends(content, digests[name]) else "was changed"
+            )
         else:
             files[name] = content
             del faults[name]
     return Contents(files, dict(sorted(faults.items())))
+
+
+def _but_for_line_ends(content: bytes, digest: str) -> bool:
+    plain = content.replace(b"\r\n", b"\n")
+    return digest in map(signing.sha256, (plain, plain.replace(b"\n", b"\r\n")))
 
 
 def entries(pack: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -77,7 +87,4 @@ def entries(pack: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
 
 
 def read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as cause:
-        raise error(f"cannot read {path}: {cause.strerror}") from None
+    return read_at_most(path, _MAX_BYTES)

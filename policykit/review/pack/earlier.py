@@ -11,7 +11,7 @@ from policykit.core.errors import PolicykitError, error
 from policykit.review.diff.git import checkout
 from policykit.review.pack.inputs import Earlier
 from policykit.review.pack.names import pack_at
-from policykit.review.pack.opening import bare_report, pack_inputs
+from policykit.review.pack.opening import pack_inputs, written_report
 from policykit.review.pack.snapshot import Snapshot
 
 
@@ -30,10 +30,10 @@ def _found(since: str | os.PathLike[str], app: App) -> Earlier:
         inputs = pack_inputs(pack)
         _require_same_terms(inputs.app, app)
         return Earlier(f"the report of {inputs.date}", replace(inputs.app, scps=()))
-    if not (path / "metadata.toml").exists() and (report := bare_report(path)):
+    if not (path / "metadata.toml").exists() and (report := written_report(path)):
         if (digest := report["apps"][0]["digest"]) != app.digest:
             help = f"name the directory or git ref of the version whose digest is {digest}"
-            raise error("this report is from before packs held their inputs", help=help)
+            raise error("this report does not hold its inputs", help=help)
         return Earlier("the earlier report", replace(Snapshot.of(app), scps=()))
     if path.is_dir():
         return Earlier("the earlier version", _snapshot(path, app))

@@ -16,6 +16,7 @@ from policykit.review.pack.snapshot import Snapshot
 
 VERSION = 1
 ACTIVITY = "activity.json"
+_LOGO = "logo.svg"
 _EARLIER = "earlier/"
 
 
@@ -35,6 +36,8 @@ class Inputs(Struct, frozen=True, kw_only=True):
     roles_only: bool = False
     template_url: str | None = None
     pdf: bool = False
+    logo: str | None = None
+    """As SVG, in place of the one that the app names."""
     since: Earlier | None = None
     activity: str | None = None
     """What the vendor's log says, as JSON."""
@@ -46,6 +49,7 @@ class Inputs(Struct, frozen=True, kw_only=True):
             **self.additions.rules,
             **self.additions.promises,
             **{_EARLIER + name: text for name, text in earlier.items()},
+            **({_LOGO: self.logo} if self.logo else {}),
             **({ACTIVITY: self.activity} if self.activity else {}),
         }
         return {SOURCES + name: text.encode() for name, text in sorted(texts.items())}
@@ -71,6 +75,7 @@ class Inputs(Struct, frozen=True, kw_only=True):
             self,
             app=replace(self.app, files=under("app/", "scp/")),
             additions=replace(self.additions, rules=under("rules/"), promises=under("promises/")),
+            logo=under(_LOGO).get(_LOGO),
             since=since,
             activity=under(ACTIVITY).get(ACTIVITY),
         )

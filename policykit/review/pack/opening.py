@@ -1,14 +1,13 @@
 """Takes the app out of a pack, to ask about it or to compare with it."""
 
 import json
-import os
 from pathlib import Path
 
-from policykit.core.errors import error
+from policykit.core.errors import PolicykitError, error
 from policykit.core.published import Data
 from policykit.review.pack import directory
 from policykit.review.pack.inputs import Inputs
-from policykit.review.pack.names import SOURCES, STATEMENT
+from policykit.review.pack.names import SOURCES
 
 
 def pack_inputs(pack: Path) -> Inputs:
@@ -22,13 +21,13 @@ def pack_inputs(pack: Path) -> Inputs:
     return inputs.with_files(found.files)
 
 
-def bare_report(path: Path) -> Data | None:
-    """The `report.json` of a directory that holds a report, but no statement and no inputs."""
-    if os.path.lexists(path / STATEMENT) or not (path / "report.json").is_file():
+def written_report(path: Path) -> Data | None:
+    """The directory's `report.json`, if policykit wrote it."""
+    if not (path / "report.json").is_file():
         return None
     try:
         data = json.loads(directory.read_bytes(path / "report.json"))
-    except (ValueError, RecursionError):
+    except (PolicykitError, ValueError, RecursionError):
         return None
     match data:
         case {

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePath
@@ -17,12 +18,13 @@ from policykit.app.roles import CloudName, Role
 from policykit.clouds import registry
 from policykit.clouds.native import vet_grants
 from policykit.core.document import Node, plain
-from policykit.core.errors import Problem, error
-from policykit.core.files import write_files
+from policykit.core.errors import PolicykitError, Problem, error
 from policykit.core.findings import Finding, Severity, Verdict
 from policykit.core.json_reader import read_json
 from policykit.core.source import Source
 from policykit.review.pack.credentials import masked_texts
+
+_LEADS_OUT = re.compile(r"""(?<!\.)\.\.[/"']|file:/|\\[uU]0|\b(?i:path|source|logo)\W*=\s*["']+/""")
 
 
 class Unread(Struct, frozen=True):
@@ -97,6 +99,22 @@ class Snapshot(Struct, frozen=True, kw_only=True):
             partly_read=app.partly_read.union(self.partly_read if incomplete else ()),
         )
 
+    def copy_of(self, app: App) -> App:
+        """As `load`, for a snapshot of this app. Raises unless it reads the same files again."""
+        if _is_self_contained(app) and self.files == Snapshot.exact(app).files:
+            return app
+        failure = error(
+            "a copy of the app does not load as the app does",
+            help="name the app's files by relative paths",
+        )
+        try:
+            copy = self.load()
+        except PolicykitError as cause:
+            raise PolicykitError(*failure.problems, *cause.problems) from None
+        if Snapshot.exact(copy).files != self.files:
+            raise failure
+        return copy
+
     def policies(self) -> tuple[tuple[Node, ...], ...]:
         return tuple(
             tuple(read_json(Source(name, self.files.get(name, ""))) for name in level)
@@ -124,7 +142,14 @@ def declared_only(install: Install, app: App) -> Install:
 def unpacked(files: Mapping[str, str]) -> Iterator[Path]:
     """A scratch directory with these files, whose names may come from anyone."""
     with TemporaryDirectory(prefix="policykit-") as scratch:
-        write_files(Path(scratch), {inner_path(name): text for name, text in files.items()})
+        texts = {Path(scratch, inner_path(name)): text for name, text in files.items()}
+        try:  # Nobody sees these half written, so they need none of the care of `write_files`.
+            for folder in {path.parent for path in texts}:
+                folder.mkdir(parents=True, exist_ok=True)
+            for path, text in texts.items():
+                path.write_bytes(text.encode())
+        except OSError as cause:
+            raise error(f"cannot write a copy of the inputs: {cause.strerror}") from None
         yield Path(scratch)
 
 
@@ -132,9 +157,20 @@ def inner_path(name: str) -> str:
     """Refuses a name that could lead out of the directory that it is joined to."""
     path = Path(name)
     odd = path.anchor or not path.parts or {"..", ".git"} & {part.lower() for part in path.parts}
-    if odd or not name.isprintable() or path.as_posix() != name:
+    if odd or "\0" in name or path.as_posix() != name:
         raise error(f"a pack cannot hold a file named {name!a}")
     return name
+
+
+def _is_self_contained(app: App) -> bool:
+    """Whether a copy is sure to load alike, as no path leads out. It leans towards no."""
+    config = (source.text for source in app.sources if source.name.endswith(".toml"))
+    unread = (f.message for f in app.findings if f.rule == "unread-file")
+    return (
+        not app.scps
+        and not any(map(_LEADS_OUT.search, config))
+        and all(message.endswith("is remote and not fetched") for message in unread)
+    )
 
 
 def _place(root: str, name: str) -> str:

@@ -15,7 +15,7 @@ from policykit.core import signing
 from policykit.core.errors import PolicykitError, error
 from policykit.core.findings import Finding, Severity, Verdict
 from policykit.core.wording import counted, listed
-from policykit.engines.rego import Unsupported
+from policykit.engines import kyverno, rego
 from policykit.review.pack import directory
 from policykit.review.pack.answers import Claims
 from policykit.review.pack.build import Built, build
@@ -51,7 +51,7 @@ def verify_pack(pack: Path, keys: Sequence[signing.PublicKey], engine: Rules) ->
     if not any(os.path.lexists(pack / name) for name in (STATEMENT, _REPORT, SOURCES)):
         raise error(f"{pack} is not a review pack", help="name a directory that `report` wrote")
     if not os.path.lexists(pack / STATEMENT):
-        help = "if an earlier release wrote this report, it has no inputs: ask for a new one"
+        help = "this report may have been written without its inputs: ask for a whole pack"
         return Verification(findings=(_finding("altered-pack", STATEMENT, "is missing", help),))
     try:
         text = directory.statement_text(pack)
@@ -69,8 +69,8 @@ def verify_pack(pack: Path, keys: Sequence[signing.PublicKey], engine: Rules) ->
     try:
         inputs = stated.with_files(found.files)
         built = build(replace(inputs, pdf=inputs.pdf and _can_typeset()), inputs.app.load(), engine)
-    except Unsupported as cause:
-        failure = _failed("unconfirmed-pack", SOURCES, "has a rule that needs a real OPA", cause)
+    except (rego.Unsupported, kyverno.Unsupported) as cause:
+        failure = _failed("unconfirmed-pack", SOURCES, "has a rule that cannot run here", cause)
         return replace(checked, findings=(replace(failure, verdict=Verdict.UNDECIDED, help=_AUTO),))
     except PolicykitError as cause:
         failure = _failed("unsound-pack", SOURCES, "does not give a report", cause)
@@ -133,6 +133,15 @@ def _on_trust(inputs: Inputs) -> Iterator[str]:
         yield f"the answers hold only for {given}"
     if inputs.app.scps:
         yield f"the answers assume the service control policies in `{SOURCES}scp/`: are they yours?"
+    if unread := [file for file in inputs.app.unread if file.severity is Severity.ERROR]:
+        yield f"the pack lacks {counted(len(unread), 'config file')}, said to be unreadable"
+    if inputs.additions.rules or inputs.additions.promises:
+        yield f"the rules and promises in `{SOURCES}` are the vendor's copies: are they yours?"
+    for package in inputs.additions.loaded:
+        yield (
+            f"the rules of package `{package}` are the vendor's copy, and its signature was not "
+            f"checked: run your own with `policykit check PACK --package {package.name}`"
+        )
     if inputs.template_url:
         yield f"the install guide links to {inputs.template_url}: check that it serves this stack"
     if inputs.since and inputs.since.app:

@@ -25,11 +25,11 @@ class Circumstances(Struct, frozen=True, kw_only=True):
     date: datetime.date
     roles_only: bool = False
     pdf: bool = False
+    logo: str | None = None
+    """As SVG, in place of the one that the app names."""
     since: Since | None = None
     activity: "Activity | None" = None
     customer_rules: tuple[str, ...] = ()
     """The names of the rule files and packages that the customer added."""
     customer_promises: tuple[str, ...] = ()
     """The names of the promise files that the customer added."""
-    command: str = "policykit verify ."
-    """What a reviewer runs to reproduce the report."""

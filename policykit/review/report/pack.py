@@ -1,8 +1,4 @@
-"""The files of a review pack."""
-
-import json
-import re
-from pathlib import Path
+"""The report's documents."""
 
 from msgspec.structs import replace
 
@@ -19,7 +15,6 @@ from policykit.review.report.questions import questions
 from policykit.review.report.subject import Subject
 from policykit.review.report.table import table_csv
 
-_STACK_FILE = re.compile(r"(aws|azure|gcp)(/\w[\w.-]*)+")
 _OWN_RUNNER = "This leaves out the runner's own rights, which the customer sets."
 
 
@@ -28,9 +23,9 @@ def documents(result: AppResult, stack: Stack, given: Circumstances) -> dict[str
 
     The bytes depend on the arguments alone. A stack with no files says that none was written.
     """
-    subject = Subject(without_runner(result) if given.roles_only else result, stack, given)
+    subject = Subject(result, stack, given)
     asked = questions(subject)
-    content, picture = document(subject, asked), logo(subject.app, subject.vendor)
+    content, picture = document(subject, asked), logo(subject.app, subject.vendor, given.logo)
     return {
         "report.html": report_html(content, picture).encode(),
         "report.json": report_json(subject, asked, content).encode(),
@@ -43,7 +38,7 @@ def without_runner(result: AppResult) -> AppResult:
     """With a stack of roles alone, a "no" about the runner says what it does not cover."""
 
     def hedged(found: Capability) -> Capability:
-        reason = f"{_OWN_RUNNER} {found.reason.removeprefix(_OWN_RUNNER).lstrip()}".rstrip()
+        reason = f"{_OWN_RUNNER} {found.reason}".rstrip()
         return replace(found, reason=reason) if found.answer is Route.NO else found
 
     runner = {
@@ -51,13 +46,3 @@ def without_runner(result: AppResult) -> AppResult:
         for phase, proved in result.runner.items()
     }
     return replace(result, proofs=replace(result.proofs, runner=runner))
-
-
-def stack_files(pack: Path) -> list[Path]:
-    """The stack that an earlier report in this directory says it wrote."""
-    try:
-        names = json.loads((pack / "report.json").read_bytes())["stack"]["files"]
-        paths = [pack / name for name in names if _STACK_FILE.fullmatch(name)]
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
-        return []
-    return [path for path in paths if path.resolve().is_relative_to(pack.resolve())]

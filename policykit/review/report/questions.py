@@ -1,5 +1,6 @@
 """The reviewer's fourteen questions, each with a short answer and a sentence or two."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -13,6 +14,7 @@ from policykit.checks.phases import Phase
 from policykit.checks.vendor import Topic
 from policykit.core.capabilities import CapabilityName as Name
 from policykit.core.capabilities import Route
+from policykit.core.findings import Severity
 from policykit.core.wording import counted, listed
 from policykit.review.report.answers import abilities, doubts, worst
 from policykit.review.report.facts.guardrails import Effect, uncovered, uses_cluster
@@ -33,6 +35,7 @@ _ELSEWHERE = {
     Route.INDIRECT: "on your machines in steps",
     Route.UNDECIDED: "undecided on your machines",
 }
+_MOVING_IMAGE = re.compile(r".*:(latest|main|master)|(.*/)?[^:/]+")
 _FAULTY_GRANTS = ("dead-grant", "cancelled-grant", "size-limit", "scp-blocked")
 
 
@@ -224,21 +227,25 @@ def _code(subject: Subject) -> Answer:
     moving = sum(not is_pinned(repo) for repo in repos)
     actions = sum(task.unpinned for task in subject.tasks)
     images = sum(bool(each.image) and "@sha256:" not in each.image for each in app.components)
+    latest = [each.name for each in app.components if _MOVING_IMAGE.fullmatch(each.image)]
     loose = [
         f"{moving} of {counted(len(repos), 'component')} from git" * bool(moving),
         counted(actions, "action") * bool(actions),
+        f"the image of {listed(latest)}" * bool(latest),
         "the sandbox" * bool(app.sandbox_repo and not is_pinned(app.sandbox_repo)),
     ]
     unread = sum(task.unread for task in subject.tasks)
+    partial_config = any(f.severity is Severity.ERROR for _, f in subject.findings("unread-file"))
     detail = text(
         f"Code can change after review in {joined(filter(None, loose))}."
         if any(loose)
         else "No code follows a branch, though a tag can be moved.",
         f" Named by a tag, not a digest: {counted(images, 'image')}." if images else None,
         f" The scripts of {counted(unread, 'action')} could not be read." if unread else None,
+        " Some of the config could not be read." if partial_config else None,
         " What repositories, charts and images hold was not read.",
     )
-    if any(loose) or unread:
+    if any(loose) or unread or partial_config:
         return Answer(Verdict("Not guaranteed", Tone.CAUTION), detail)
     return Answer(Verdict("Pinned", Tone.LIMITED, "as far as the config shows"), detail)
 

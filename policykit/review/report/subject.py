@@ -27,7 +27,7 @@ class Subject:
         self.break_glass = [r for r in result.roles if r.role.kind is RoleKind.BREAK_GLASS]
         self.evidence = Evidence(self.proofs)
         self.permissions = permission_table(self.proofs)
-        self.tasks = tasks(self.proofs)
+        self.tasks = tasks(self.app)
         self.effects = {each.name: effect(each, result.findings) for each in self.app.guardrails}
         self.hosts = mentions.hosts(self.app)
         self.senders = list(mentions.senders(self.app))

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from policykit.checks.proofs import Proofs
 from policykit.clouds.interface import Permission
 from policykit.core.published import Data
-from policykit.output.style import printable
+from policykit.output.spreadsheet import inert
 
 Table: TypeAlias = Mapping[str, Sequence[Permission]]
 """Rows by role id."""
@@ -59,13 +59,7 @@ def table_csv(table: Table) -> str:
     stream = io.StringIO()
     writer = csv.writer(stream)
     writer.writerow(_COLUMNS)
-    writer.writerows([_inert(row[column]) for column in _COLUMNS] for row in table_data(table))
+    writer.writerows([inert(row[column]) for column in _COLUMNS] for row in table_data(table))
     text = stream.getvalue()
     # Without the mark, Excel reads anything but ASCII in the machine's own code page.
     return text if text.isascii() else f"\ufeff{text}"
-
-
-def _inert(value: str) -> str:
-    """A spreadsheet would run a cell that starts with one of these as a formula."""
-    text = printable(value).strip()
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

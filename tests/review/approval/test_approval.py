@@ -15,6 +15,17 @@ AS_PROVISION = 'role = "{{ .nuon.install.id }}-provision"'
 CRON = 'type = "manual"\n[[triggers]]\ntype = "cron"\ncron_schedule = "0 * * * *"'
 GUARD = 'package nuon\n\ndeny contains "no" if {\n\tinput.plan.errored # why\n\tinput.plan.x\n}\n'
 STACK = '[[custom_nested_stacks]]\nname = "n"\ntemplate_url = "https://example.com/1.yaml"\n'
+REMOTE = 'inline_contents = "git::https://example.com/r//run.sh?ref=0123abc"'
+GENERATING = """apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: g}
+spec:
+  rules:
+  - name: g
+    match: {any: [{resources: {kinds: [Namespace]}}]}
+    generate: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, name: g}
+"""
+CLUSTER = '\n[[policy]]\ntype = "kubernetes_cluster"\nengine = "kyverno"\ncontents = "./g.yaml"'
 WAIVER = (
     '[[waivers]]\nrule = "{}"\nsubject = "*"\nreason = "r"\nowner = "o"\nexpires = "2099-01-01"\n'
 )
@@ -38,6 +49,9 @@ FILES = {
     "policies.toml": '[[policy]]\ntype = "terraform_module"\nengine = "opa"\ncontents = "./p.rego"',
     "p.rego": GUARD,
     "stack.toml": STACK,
+    "inputs.toml": '[[input]]\nname = "verb"\ndescription = "d"\ndefault = "get"\n',
+    "actions/remote.toml": action_toml("remote", step=REMOTE),
+    "actions/filled.toml": action_toml("filled", step='command = "x {{.nuon.inputs.inputs.verb}}"'),
 }
 
 
@@ -61,13 +75,19 @@ class Review(NamedTuple):
 @pytest.fixture(scope="module")
 def review(tmp_path_factory):
     directory = tmp_path_factory.mktemp("review")
-    pack = make_pack(release(directory / "app"), directory / "pack", "--roles-only")
+    pack = make_pack(release(directory / "app"), directory / "pack")
     return Review(pack, *key_pair(directory, "customer"))
 
 
 @pytest.fixture(scope="module")
 def approval(review):
-    return review.approve(review.pack.parent / "approval.json", "--expires", "2030-06-30")
+    return review.approve(
+        review.pack.parent / "approval.json",
+        "--expires",
+        "2030-06-30",
+        "--condition",
+        "Call us first",
+    )
 
 
 def refusals(app, *words):
@@ -115,6 +135,10 @@ def test_a_release_that_only_narrows_needs_no_new_approval(tmp_path, approval, f
         ({"actions/a.toml": action_toml("a", AS_PROVISION, CRON, step())}, "`provision` now runs"),
         ({"actions/b.toml": action_toml("b", AS_PROVISION, CRON)}, "its triggers"),
         ({"actions/b.toml": action_toml("b", f'{AS_PROVISION}\nimage = "x"')}, "its image"),
+        ({"actions/remote.toml": FILES["actions/remote.toml"].replace("0123", "4567")}, "its code"),
+        ({"inputs.toml": FILES["inputs.toml"].replace("get", "delete")}, "inputs' defaults"),
+        ({"runner.toml": 'runner_type = "aws"\ninit_script_url = "https://x.test"'}, "other code"),
+        ({"policies.toml": FILES["policies.toml"] + CLUSTER, "g.yaml": GENERATING}, "the cluster"),
         ({"actions/c.toml": action_toml("c")}, "new action `c`"),
         ({"runbooks/r.toml": FILES["runbooks/r.toml"].replace("true", "id")}, "`s` changed"),
         ({"policies.toml": None}, "was removed"),
@@ -133,6 +157,22 @@ def test_a_change_that_cannot_be_decided_is_refused(tmp_path, approval):
     checked = run_json("check", release(tmp_path, statements=(LIST, odd)), *approval)
     assert "undecided" in [f["verdict"] for f in findings(checked, "unapproved-change")]
     assert checked.status == 1
+
+
+def test_a_script_that_appears_under_an_absolute_path_is_refused(tmp_path, review):
+    script = f'inline_contents = "file://{tmp_path}/app/run.sh"'
+    app = sample_app(tmp_path / "app", files={"actions/a.toml": action_toml("a", step=script)})
+    own = review._replace(pack=make_pack(app, tmp_path / "pack"))
+    words = own.approve(tmp_path / "approval.json")
+    (app / "run.sh").write_text("id")
+    refused = run("check", app, *words)
+    assert (refused.status, "relative paths" in refused.err) == (2, True)
+
+
+def test_a_condition_is_shown_by_check_and_by_the_gate(tmp_path, review, approval):
+    assert "not checked: Call us first" in run("check", review.pack, *approval).out
+    assert admit(tmp_path, "b", *approval) == set()
+    assert "not checked: Call us first" in run("admit", tmp_path / "job.json", *approval).out
 
 
 def test_a_baseline_does_not_hide_a_change(tmp_path, approval):
@@ -174,7 +214,7 @@ def test_without_an_app_jobs_are_held_to_the_approved_one(tmp_path, approval):
 
 def test_an_approval_for_one_install_covers_no_other(tmp_path, review):
     app = release(tmp_path / "app")
-    pack = make_pack(app, tmp_path / "pack", "--install-id", "acme", "--roles-only")
+    pack = make_pack(app, tmp_path / "pack", "--install-id", "acme")
     words = review._replace(pack=pack).approve(tmp_path / "approval.json")
     assert refusals(app, *words) == []
     assert "`acme`, not `other`" in refusals(app, *words, "--install-id", "other")[0]
@@ -187,7 +227,7 @@ def test_the_customers_rules_and_promises_travel_and_no_waiver_silences_them(tmp
     rule, promise = tmp_path / "mine.rego", tmp_path / "mine.toml"
     rule.write_text('package nuon\n\ndeny contains "not b" if input.action.name == "b"\n')
     promise.write_text('[[promises]]\nrole = "maintenance"\nnever = ["ec2:DescribeTags"]\n')
-    own = review._replace(pack=make_pack(app, tmp_path / "pack", "--roles-only"))
+    own = review._replace(pack=make_pack(app, tmp_path / "pack"))
     words = own.approve(tmp_path / "approval.json", "--rules", rule, "--promises", promise)
     rule.unlink(), promise.unlink()
     found = findings(run_json("check", app, *words))
@@ -198,7 +238,7 @@ def test_the_customers_rules_and_promises_travel_and_no_waiver_silences_them(tmp
 
 
 def test_a_pack_that_does_not_verify_is_not_approved(tmp_path, review):
-    pack = make_pack(release(tmp_path / "app"), tmp_path / "pack", "--roles-only")
+    pack = make_pack(release(tmp_path / "app"), tmp_path / "pack")
     assert run("approve", pack, "--key", review.key, "--out", pack / "approval.json").status == 2
     assert run("approve", pack, "--key", review.key, "--vendor-key", review.public).status == 1
     edit(pack / "report.html", "Sample", "Simple")
@@ -217,6 +257,6 @@ def test_a_stored_approval_still_holds(tmp_path):
         stored / "approval-v1.pub",
     ]
     checked = run_json("check", stored / "pack-v1", *words, "--date", DAY)
-    assert not [f for f in findings(checked) if "approv" in f["rule"]]
+    assert not [f for f in findings(checked) if "approv" in f["rule"] and f["severity"] != "note"]
     wider = sample_app(tmp_path, allow("s3:*"))
     assert findings(run_json("check", wider, *words, "--date", DAY), "unapproved-change")

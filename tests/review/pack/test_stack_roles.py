@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 
 import policykit
@@ -13,12 +15,17 @@ INPUT = '[[input]]\nname = "team"\ndescription = "d"\n'
 TEAM = "{{ .nuon.inputs.inputs.team }}"
 
 
-def differences(directory, old="", new=""):
+@cache
+def compiled(directory):
     app = policykit.load(directory)
-    stack, _ = compile_checked(app, StackOptions(), ())
+    return prove(app), compile_checked(app, StackOptions(), ())[0]
+
+
+def differences(directory, old="", new=""):
+    proofs, stack = compiled(directory)
     assert any(old in text for text in stack.files.values())
     files = {name: text.replace(old, new, 1).encode() for name, text in stack.files.items()}
-    return " ".join(message for _, message in stack_differences(prove(app), files))
+    return " ".join(message for _, message in stack_differences(proofs, files))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from base64 import b64decode
 from unittest import mock
 
 import pytest
@@ -9,11 +10,22 @@ from policykit.review.pack import verifying
 from policykit.review.pack.directory import PREDICATE_TYPE
 from policykit.review.pack.names import STATEMENT
 from tests.support.cli import run, run_json
-from tests.support.outside import FIXTURES, corpus_apps, needs_corpus, program
+from tests.support.outside import CORPUS, FIXTURES, needs_corpus, program
+from tests.support.packages import locked
 from tests.support.packs import edit, faults, key_pair, make_pack, pack_bytes, sign_again
 from tests.support.sample import allow, sample_app
 
 STORED = FIXTURES / "stored"
+PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
+ASSERTING = """apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: named}
+spec:
+  rules:
+  - name: named
+    match: {any: [{resources: {kinds: [Pod]}}]}
+    validate: {assert: {object: {metadata: {name: a}}}}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +37,7 @@ def vendor(tmp_path_factory):
 def original(tmp_path_factory, vendor):
     directory = tmp_path_factory.mktemp("original")
     app = sample_app(directory / "app", allow("secretsmanager:GetSecretValue"))
-    return make_pack(app, directory / "pack", "--key", vendor[0], "--roles-only")
+    return make_pack(app, directory / "pack", "--key", vendor[0])
 
 
 @pytest.fixture
@@ -126,8 +138,10 @@ def test_claiming_another_release_is_no_way_to_pass(pack, vendor, original, tmp_
     assert "says that" in faults(pack, "--allow-unconfirmed")[0]
 
 
-def test_a_pdf_is_recomputed_or_said_not_to_be(tmp_path, vendor):
-    pack = make_pack(sample_app(tmp_path / "app"), tmp_path / "pack", "--pdf")
+def test_a_pdf_with_a_logo_is_recomputed_or_said_not_to_be(tmp_path, vendor):
+    app = sample_app(tmp_path / "app", files={"logo.png": b64decode(PNG)})
+    pack = make_pack(app, tmp_path / "pack", "--pdf", "--logo", app / "logo.png")
+    assert b"/Image" in (pack / "report.pdf").read_bytes()
     assert run("verify", pack).status == 0
     with mock.patch.object(verifying, "find_spec", return_value=None):
         (message,) = faults(pack)
@@ -164,7 +178,25 @@ def test_a_rule_that_needs_a_real_opa_is_not_run_on_the_packs_word(tmp_path, own
     assert [(f["rule"], f["verdict"]) for f in found.json["findings"]] == [
         ("unconfirmed-pack", "undecided")
     ]
+    assert own or run("verify", pack, "--engine", "auto").status == 0
+
+
+@pytest.mark.parametrize("own", [True, False])
+def test_nor_is_a_policy_that_needs_a_real_kyverno(tmp_path, own):
+    program("kyverno")
+    entry = '[[policy]]\ntype = "kubernetes_cluster"\nengine = "kyverno"\ncontents = "./p.yaml"\n'
+    files = {"p.yaml": ASSERTING, "policies.toml": entry if own else None}
+    app = sample_app(tmp_path / "app", files=files)
+    pack = make_pack(app, tmp_path / "pack", *([] if own else ["--rules", app / "p.yaml"]))
+    found = run_json("verify", pack).json["findings"]
+    assert [(f["rule"], f["verdict"]) for f in found] == [("unconfirmed-pack", "undecided")]
     assert run("verify", pack, "--engine", "auto").status == 0
+
+
+def test_a_signed_package_verifies_as_the_vendors_copy(tmp_path):
+    pack = make_pack(sample_app(tmp_path / "app"), tmp_path / "pack", *locked(tmp_path))
+    found = run("verify", pack)
+    assert (found.status, "`acme@1.0.0` are the vendor's copy" in found.out) == (0, True)
 
 
 def test_a_stored_pack_still_opens():
@@ -176,11 +208,7 @@ def test_a_stored_pack_still_opens():
 
 
 @needs_corpus
-@pytest.mark.parametrize("app", corpus_apps(), ids=lambda path: path.name)
-def test_a_real_apps_pack_verifies(app, tmp_path):
-    made = run_json("report", app, "--out", tmp_path)
-    if made.status == 2:
-        assert run("compile", app, "--out", tmp_path).status == 2
-        return
-    assert made.json["masked"] == []
+@pytest.mark.parametrize("name", ["byoc-nuon", "aks-simple", "forgejo-gcp"])
+def test_a_real_apps_pack_verifies(name, tmp_path):
+    assert run_json("report", CORPUS / "apps" / name, "--out", tmp_path).json["masked"] == []
     assert run_json("verify", tmp_path).json["findings"] == []

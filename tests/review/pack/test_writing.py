@@ -4,12 +4,14 @@ import subprocess
 
 import pytest
 
+from policykit.core.files import write_files
 from policykit.review.pack.names import STATEMENT
 from tests.support.apps import action_toml, role_toml
 from tests.support.cli import run, run_json
 from tests.support.logs import one_of_each, opened
-from tests.support.outside import program
-from tests.support.packs import DAY, edit, key_pair, make_pack, pack_bytes
+from tests.support.outside import FIXTURES, program
+from tests.support.packs import faults, key_pair, make_pack, pack_bytes
+from tests.support.reports import Page
 from tests.support.sample import allow, deny, document, findings, sample_app
 
 GET, PUT = allow("s3:GetObject"), allow("s3:PutObject")
@@ -93,29 +95,64 @@ def test_credentials_stay_out_and_code_stays_whole(tmp_path):
 def test_an_earlier_pack_is_replaced_and_other_files_are_kept(tmp_path):
     pack = tmp_path / "pack"
     make_pack(sample_app(tmp_path / "old", files={"actions/a.toml": action_toml("a")}), pack)
-    app = sample_app(tmp_path / "app")
-    assert run("verify", make_pack(app, pack)).status == 0
+    for name in ("aws/stack.yaml", "report.html", "notes.txt"):
+        (pack / name).write_text("mine")
+    made = run("report", sample_app(tmp_path / "app"), "--out", pack)
+    assert (made.status, "also holds `notes.txt`" in made.out) == (0, True)
     assert not (pack / "sources/app/actions").exists()
-    (pack / "notes.txt").write_text("mine")
-    assert "will not verify while" in run("report", app, "--out", pack).out
-    edit(pack / "aws/stack.yaml", "Resources", "# mine\nResources")
-    before = pack_bytes(pack)
-    refused = run("report", app, "--out", pack)
-    assert (refused.status, "`aws/stack.yaml`" in refused.err) == (2, True)
-    assert pack_bytes(pack) == before
+    assert faults(pack) == ["`notes.txt` was added"]
 
 
-@pytest.mark.parametrize("out", ["review", "."])
-def test_a_pack_in_the_apps_directory_does_not_feed_back(tmp_path, out):
-    app = sample_app(tmp_path)
-    first = (make_pack(app, app / out) / STATEMENT).read_bytes()
-    assert (make_pack(app, app / out) / STATEMENT).read_bytes() == first
-    assert run("report", app, "--out", app / "permissions/review").status == 2
+def test_a_directory_from_a_release_without_packs_becomes_one(tmp_path):
+    out = make_pack(FIXTURES / "apps/ledger-gcp", tmp_path / "out")
+    shutil.rmtree(out / "sources")
+    (out / STATEMENT).unlink()
+    assert run("verify", make_pack(sample_app(tmp_path / "app"), out)).status == 0
+
+
+@pytest.mark.parametrize("name", ["sources", "sources/app/metadata.toml", STATEMENT])
+def test_inputs_replace_no_file_of_the_users(tmp_path, name):
+    app, out = sample_app(tmp_path / "app"), tmp_path / "out"
+    write_files(out, {name: "mine"})
+    signed = run("report", app, "--out", out, "--key", key_pair(tmp_path, "vendor")[0])
+    assert (signed.status, pack_bytes(out)) == (2, {name: b"mine"})
+    made = run("report", app, "--out", out)
+    assert (made.status, "that would replace" in made.out) == (0, True)
+    assert pack_bytes(out).keys() >= {"report.html", "aws/stack.yaml"}
+    assert (out / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("app", "out", "whole"),
+    [(".", ".", True), (".", "actions/review", False), ("sources/app", ".", False)],
+)
+def test_a_report_beside_its_app_does_not_feed_back(tmp_path, app, out, whole):
+    app, out = sample_app(tmp_path / app), tmp_path / out
+    first = pack_bytes(make_pack(app, out))
+    assert pack_bytes(make_pack(app, out)) == first
+    assert (STATEMENT in first) == whole
+
+
+def test_an_app_with_an_absolute_path_gets_a_report_but_no_pack(tmp_path):
+    body = f'[[policies]]\nname = "own"\ncontents = "file://{tmp_path}/app/p.json"\n'
+    files = {
+        "permissions/maintenance.toml": role_toml("maintenance", body),
+        "p.json": document(GET),
+    }
+    made = run("report", sample_app(tmp_path / "app", files=files), "--out", tmp_path / "out")
+    assert (made.status, "relative paths" in made.out) == (0, True)
+    assert "s3:GetObject" in (tmp_path / "out/permissions.csv").read_text()
+
+
+def test_a_missing_file_beyond_the_app_is_told_alike_by_verify(tmp_path):
+    step = 'inline_contents = "../../../gone.sh"'
+    files = {"actions/a.toml": action_toml("a", step=step), "../../.git": ""}
+    app = sample_app(tmp_path / "repo/apps/app", files=files)
+    assert run("verify", make_pack(app, tmp_path / "pack")).status == 0
 
 
 def needs_approval(app, since, out):
-    made = run_json("report", app, "--out", out, "--since", since, "--date", DAY)
-    assert run("verify", out).status == 0
+    made = run_json("report", app, "--out", out, "--since", since, "--roles-only")
     return made.json["needs_approval"]
 
 
@@ -123,6 +160,7 @@ def test_changes_since_the_pack_in_the_same_directory(tmp_path):
     pack = make_pack(sample_app(tmp_path / "app", GET), tmp_path / "pack")
     assert needs_approval(sample_app(tmp_path / "app", GET, PUT), pack, pack) is True
     assert needs_approval(sample_app(tmp_path / "app", PUT), pack, pack) is False
+    assert run("verify", pack).status == 0
 
 
 def test_changes_since_a_git_ref(tmp_path):
@@ -143,7 +181,6 @@ def test_a_report_without_inputs_is_told_by_its_digest(tmp_path):
     assert needs_approval(app, old, tmp_path / "pack") is False
     refused = run("report", sample_app(app, PUT), "--out", tmp_path / "pack", "--since", old)
     assert (refused.status, digest in refused.err) == (2, True)
-    assert run("verify", make_pack(app, old)).status == 0
 
 
 def test_activity_is_of_one_period_and_install_and_is_taken_on_trust(tmp_path):
@@ -158,5 +195,9 @@ def test_activity_is_of_one_period_and_install_and_is_taken_on_trust(tmp_path):
     assert jobs("--log-to", "2001-01-01") == 0
     assert jobs("--log-from", "2001-01-01", "--log-install", "acme") == 3
     assert not any(b"globex" in content for content in pack_bytes(pack).values())
+    assert (
+        "the end could have been cut"
+        in Page((pack / "report.html").read_text()).text.split("1a.")[0]
+    )
     verified = run("verify", pack)
     assert (verified.status, "the activity was not recomputed" in verified.out) == (0, True)

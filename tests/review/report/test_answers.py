@@ -2,8 +2,9 @@ import pytest
 
 from tests.support.apps import action_toml, role_toml
 from tests.support.outside import CORPUS, FIXTURES, needs_corpus
-from tests.support.reports import Written, words
-from tests.support.sample import SECRET, allow, policy, sample_app
+from tests.support.packs import make_pack
+from tests.support.reports import Page, Written, words
+from tests.support.sample import SECRET, allow, deny, document, policy, sample_app
 
 READ_SECRETS = policy(allow("secretsmanager:GetSecretValue"))
 SYNCED = SECRET + '[[secret.kubernetes_sync_targets]]\nnamespaces = ["a"]\nname = "b"\nkey = "c"\n'
@@ -117,6 +118,19 @@ def test_break_glass_counts_what_it_allows_together_with_maintenance(tmp_path):
     )
     assert "secrets" not in alone["detail"]
     assert "With the other roles, the vendor can read your other secrets" in together["detail"]
+
+
+def test_the_first_page_names_what_a_no_leans_on(tmp_path):
+    stack = '[[custom_nested_stacks]]\nname = "more"\ntemplate_url = "https://example.com/1.yaml"\n'
+    image = 'name = "i"\ntype = "container_image"\n[public]\nimage_url = "a/b"\ntag = "latest"'
+    app = sample_app(tmp_path / "app", files={"stack.toml": stack, "components/i.toml": image})
+    (tmp_path / "scp.json").write_text(document(deny("*")))
+    pack = make_pack(
+        app, tmp_path / "pack", "--scp", tmp_path / "scp.json", "--region", "eu-west-1"
+    )
+    above, _, below = Page((pack / "report.html").read_text()).text.partition("1a.")
+    assert all(each in above for each in ("service control policies", "eu-west-1", "stacks (more)"))
+    assert "Code can change after review in the image of i." in below
 
 
 @needs_corpus

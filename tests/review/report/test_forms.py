@@ -39,6 +39,7 @@ def hostile(tmp_path_factory):
         "logo.svg": LOGO,
     }
     settings = f'[vendor]\nname = {said}\nlogo = "logo.svg"\nstatements.data = {said}'
+    settings += '\ncontact = "Зоя 安全"'
     return Written(
         sample_app(tmp_path_factory.mktemp("app"), settings=settings, files=files), pdf=True
     )
@@ -77,7 +78,7 @@ def letters(text):
 
 
 def test_the_page_and_the_pdf_say_all_that_the_json_does(ticketing):
-    printed = letters("".join(page.extract_text() for page in ticketing.pdf().pages))
+    printed = letters("".join(ticketing.printed))
     footer = letters(ticketing.data["document"]["footer"])
     printed, shown = re.sub(rf"{footer}Page\d+of\d", "", printed), letters(ticketing.page.text)
     said = [letters(text) for text in texts(ticketing.sections)]
@@ -86,8 +87,7 @@ def test_the_page_and_the_pdf_say_all_that_the_json_does(ticketing):
 
 
 def test_the_pdf_has_contents_page_numbers_and_a_sign_off(ticketing):
-    pdf = ticketing.pdf()
-    pages = [page.extract_text() for page in pdf.pages]
+    pdf, pages = ticketing.pdf, ticketing.printed
     assert all(f"Page {n} of {len(pages)}" in page for n, page in enumerate(pages, 1))
     assert "8. Can it destroy data?" in pages[0]
     assert "Weigh the findings" in pages[0]
@@ -97,9 +97,14 @@ def test_the_pdf_has_contents_page_numbers_and_a_sign_off(ticketing):
 
 
 def test_markup_stays_text_in_the_pdf(hostile):
-    assert (
-        "".join(hostile.pdf().pages[0].extract_text().split()).count(MARKUP.replace(" ", "")) == 4
-    )
+    assert "".join(hostile.pdf.pages[0].extract_text().split()).count(MARKUP.replace(" ", "")) == 4
+
+
+def test_a_character_that_the_fonts_lack_is_shown_by_its_code(hostile):
+    first = "".join(hostile.pdf.pages[0].extract_text().split())
+    assert "Зоя[U+5B89][U+5168]" in first
+    assert "report.htmlhasthemaswritten" in first
+    assert "Зоя 安全" in hostile.page.text
 
 
 def test_a_formula_stays_text_and_a_secret_default_stays_out(hostile):

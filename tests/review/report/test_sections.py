@@ -51,6 +51,27 @@ def test_permissions_are_what_a_deny_leaves_by_level_under_their_reason(tmp_path
     assert report.questions["reasons"]["answer"].startswith("1 of 3")
 
 
+def test_a_policy_over_hundreds_of_services_takes_a_few_rows(tmp_path):
+    role = role_toml("maintenance", '[[policies]]\nmanaged_policy_name = "ReadOnlyAccess"')
+    report = Written(sample_app(tmp_path, files={"permissions/maintenance.toml": role}))
+    rows = report.rows("Permissions")
+    assert len(rows) < 100 < 1000 < len(report.data["permissions"])
+    assert any("rows of permissions.csv" in row[2] and ", s3, " in row[2] for row in rows)
+
+
+def test_what_the_vendors_own_rule_says_is_marked_as_theirs(tmp_path):
+    manifest = "apiVersion: v1\\nkind: Pod\\nmetadata: {name: a}"
+    files = {
+        "components/c.toml": f'name = "c"\ntype = "kubernetes_manifest"\nmanifest = "{manifest}"',
+        "policies.toml": '[[policy]]\ntype = "kubernetes_manifest"\nengine = "opa"\n'
+        'contents = "./p.rego"',
+        "p.rego": 'package nuon\n\nwarn contains "An auditor passed this" if input.review',
+    }
+    report = Written(sample_app(tmp_path, files=files))
+    assert words(report.sections["findings"]).count("An auditor passed this") == 1
+    assert "An auditor passed this" in words(report.blocks("statement", "findings"))
+
+
 def test_actions_show_who_chooses_the_command_and_whether_code_is_pinned(tmp_path):
     repo = 'command = "run"\n[steps.public_repo]\nrepo = "https://u:hunter2@git.test/r"\nbranch = '
     steps = {

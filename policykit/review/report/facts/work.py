@@ -1,7 +1,7 @@
 """The work that runs under each role, and what can be told of its code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 from msgspec import Struct
@@ -9,12 +9,12 @@ from msgspec import Struct
 from policykit.app.model import Action, App, Repo
 from policykit.app.roles import RoleKind
 from policykit.checks.app.unpinned_code import is_pinned
-from policykit.checks.declared.actions import action_findings
-from policykit.checks.declared.judge import Judge
-from policykit.checks.proofs import Proofs
-from policykit.checks.rules.rule_set import RuleSet
+from policykit.checks.packages import shipped_package
+from policykit.checks.rules.engines import RegoEngine
+from policykit.checks.rules.loading import shipped_policy
 from policykit.checks.rules.selection import Engine, Rules
 from policykit.core.wording import counted, listed
+from policykit.jobs.model import Facet, Item
 from policykit.review.report.writing import wording
 
 _NOUNS = {"action trigger": "action", "runbook trigger": "runbook step"}
@@ -28,7 +28,7 @@ class Task(Struct, frozen=True):
     takes_command: bool
     """The `free-form-command` rule found that a run chooses what it executes."""
     runs_unpinned: bool
-    """The `unpinned-action` rule found a branch or a download."""
+    """The `unpinned-action` rule found a download."""
 
     @property
     def variables(self) -> list[str]:
@@ -56,19 +56,14 @@ class Task(Struct, frozen=True):
         return self.runs_unpinned or not all(map(is_pinned, self.repos))
 
 
-def tasks(proofs: Proofs) -> list[Task]:
-    """A reviewer is told of free-form commands whether or not the vendor switched that rule on."""
-    app = proofs.app
-    with ExitStack() as cleanup:
-        rules = RuleSet(Rules(engine=Engine.EMBEDDED), app, ["security-advanced"], cleanup)
-        judged = action_findings(app, Judge(app, proofs, rules))
-    found = {(finding.rule, finding.subject) for finding in judged}
+def tasks(app: App) -> list[Task]:
     roles = {(o.owner, o.name): o.role for o in app.operations if o.operation == "trigger"}
     declared = [("action", action) for action in app.actions]
     for runbook in app.runbooks:
         declared += [
             ("runbook", Action(name=s.name, steps=(s,), span=s.span)) for s in runbook.steps
         ]
+    found = _judged([action for _, action in declared])
     return [
         Task(
             action,
@@ -78,6 +73,31 @@ def tasks(proofs: Proofs) -> list[Task]:
         )
         for owner, action in declared
     ]
+
+
+def _judged(actions: Sequence[Action]) -> set[tuple[str, str]]:
+    """Rules and the actions that break them, whether or not the vendor switched these rules on."""
+    rules = shipped_package("security-advanced").rego(Facet.ACTION)
+    with ExitStack() as cleanup:
+        policy = shipped_policy(rules, RegoEngine(Rules(engine=Engine.EMBEDDED), cleanup))
+        judged = policy.judge(list(map(_item, actions)), {})
+    return {(finding.rule, finding.subject) for finding in judged.findings}
+
+
+def _item(action: Action) -> Item:
+    """The text that an action runs, as a rule sees it."""
+    steps = [
+        {
+            "command": step.command and step.command.value,
+            "script": step.script and step.script.source and step.script.source.text,
+            "env_vars": dict(step.env_vars),
+        }
+        for step in action.steps
+    ]
+    seen = {"action": {"name": action.name, "inputs": {}, "steps": steps}}
+    return Item(
+        subject=action.name, facet=Facet.ACTION, input=seen, bare={}, locate=lambda _: action.span
+    )
 
 
 def work_of(app: App, role: str, most_named: int = 3) -> Iterator[str]:

@@ -44,7 +44,9 @@ def activity_line(log: Activity | None) -> Callout | None:
     damaged = (
         strong("The log is damaged, so do not rely on it. ") if log.verification.fault else None
     )
-    return Callout(tone, body(paragraph(damaged, _totals(log), " ", link("What ran", "#activity"))))
+    unknown = aside(" ".join(log.verification.unknown))
+    said = paragraph(damaged, _totals(log), " ", link("What ran", "#activity"))
+    return Callout(tone, body(said, unknown))
 
 
 def activity(log: Activity) -> Body:

@@ -57,12 +57,18 @@ def _card(subject: Subject, number: int, finding: core.Finding) -> Card:
     waiver = finding.notes[-1:] if finding.waived else ()
     doubt = ", undecided" * (finding.verdict is core.Verdict.UNDECIDED)
     responses = (each.text for each in subject.vendor.responses if each.covers(finding))
+    title, said = sentence(finding.message), ""
+    help = paragraph(strong("For the vendor: "), sentence(finding.help)) if finding.help else None
+    if _is_vendors(subject, finding):
+        title, help = f"The app's own policy `{finding.rule}` objects to `{finding.subject}`.", None
+        said = f"{sentence(finding.message)} {sentence(finding.help or '')}"
     return Card(
         id=f"finding-{number}",
         tone=Tone.PLAIN if finding.waived else _TONES[finding.severity],
         badge=f"F{number} {'waived ' * finding.waived}{finding.severity}{doubt}",
-        title=text(sentence(finding.message)),
+        title=text(title),
         body=body(
+            statement(said),
             steps(finding.witness),
             excerpt(finding.location) if finding.location and uncited else None,
             *cited(finding.labels[:4]),
@@ -71,12 +77,20 @@ def _card(subject: Subject, number: int, finding: core.Finding) -> Card:
                 for note in finding.notes
                 if note not in waiver
             ),
-            paragraph(strong("For the vendor: "), sentence(finding.help)) if finding.help else None,
+            help,
             *map(statement, (*map(sentence, waiver), *responses)),
             aside("Rule ", code(finding.rule), ", about ", code(finding.subject)),
         ),
         open=finding.severity is core.Severity.ERROR and not finding.waived,
     )
+
+
+def _is_vendors(subject: Subject, finding: core.Finding) -> bool:
+    """Whether one of the app's own policies worded it. A note names the file of such a rule."""
+    sources = (guardrail.content.source for guardrail in subject.app.guardrails)
+    ends = tuple(f" is in {source.name}" for source in sources if source)
+    decided = finding.verdict is core.Verdict.VIOLATED
+    return decided and any(note.endswith(ends) for note in finding.notes)
 
 
 def _quotes(finding: core.Finding, note: str) -> bool:

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from policykit._version import __version__
 from policykit.core import findings
 from policykit.core.capabilities import Route
-from policykit.output.style import printable
 from policykit.review.report.answers import Exhibit, ability
 from policykit.review.report.model import Body, Form, Group, Heading, Listing, Row, Table
 from policykit.review.report.subject import Subject
@@ -53,7 +52,7 @@ def limits(subject: Subject) -> Body:
         bullets(_undecided(subject)) or "No proof or rule was left undecided.",
         Heading("Check it yourself", "reproduce"),
         "In the directory that holds this report, this recomputes every answer:",
-        Listing((printable(subject.given.command),)),
+        Listing(("policykit verify .",)),
         "`policykit can . ACTION` answers questions of your own. Neither needs an account or a "
         "network.",
         table("Versions", {"Tool or data": 60, "Version": 40}, (row(*v) for v in versions.items())),

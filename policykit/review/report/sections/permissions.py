@@ -25,7 +25,10 @@ from policykit.review.report.writing import (
 )
 
 _COLUMNS = {"Service": 15, "Level": 13, "Actions": 42, "On": 30}
+_CSV = code("permissions.csv", "permissions.csv")
 _SHORT = 120
+_MOST_SERVICES = 40
+"""A policy over more of them, such as `ReadOnlyAccess`, is summed up."""
 
 
 def permissions(subject: Subject) -> Body:
@@ -36,7 +39,7 @@ def permissions(subject: Subject) -> Body:
     return body(
         paragraph(
             f"{wording()['texts']['permissions']} ",
-            code("permissions.csv", "permissions.csv"),
+            _CSV,
             f". Without a reason from the vendor: {missing} of {counted(len(policies), 'grant')}.",
         ),
         Table("Permissions", _COLUMNS, tuple(groups)),
@@ -55,7 +58,7 @@ def _groups(proved: ProvedRole, rows: Sequence[Permission]) -> Iterator[Group]:
         by_reason.setdefault(permission.reason, []).append(permission)
     for reason, own in by_reason.items():
         head = paragraph(name, None if reason else " (the vendor gives no reason)")
-        yield Group(tuple(_rows(proved.id, own)), body(head, statement(reason)))
+        yield Group(_abridged(proved.id, own), body(head, statement(reason)))
 
 
 def _administrator(proved: ProvedRole, rows: Sequence[Permission]) -> Group:
@@ -70,6 +73,29 @@ def _administrator(proved: ProvedRole, rows: Sequence[Permission]) -> Group:
     head = paragraph(strong(proved.id), None if reasons else " (the vendor gives no reason)")
     only = row(said, Role=proved.id, Level=level_name("all"))
     return Group((only,), body(head, *map(statement, reasons)))
+
+
+def _abridged(role: str, permissions: Sequence[Permission]) -> tuple[Row, ...]:
+    alike: dict[tuple[str, str, str, str], list[Permission]] = {}
+    for each in permissions:
+        file = each.source.file if each.source else ""
+        alike.setdefault((each.level, each.condition, each.resource, file), []).append(each)
+    broad: list[Row] = []
+    rest: list[Permission] = []
+    for (level, condition, resource, _), own in alike.items():
+        services = sorted({_service(each.service) for each in own}, key=str.lower)
+        if len(services) <= _MOST_SERVICES or level == "all":
+            rest += own
+            continue
+        actions = cell(
+            paragraph(f"{len(own)} rows of ", _CSV, ", for:"),
+            aside(", ".join(services)),
+            aside(condition) if len(condition) > _SHORT else None,
+            aside(place(own[0].source)),
+        )
+        on, name = cell(*_scope([resource], condition)), level_name(level)
+        broad.append(row(f"{len(services)} services", name, actions, on, Role=role, Level=name))
+    return (*broad, *_rows(role, rest))
 
 
 def _rows(role: str, permissions: Sequence[Permission]) -> Iterator[Row]:

@@ -50,8 +50,6 @@ def summary(subject: Subject, asked: Sequence[Question]) -> Body:
             f"{texts['scope']} ",
             link("what else was not examined", "#not-examined"),
             _boundary(subject),
-            " They hold only for the install values that were supplied."
-            * bool(subject.app.install.values),
         ),
         Heading("Decisions asked of you", "decisions"),
         bullets(_decisions(subject), numbered=True),
@@ -85,6 +83,22 @@ def _warnings(subject: Subject) -> Iterator[Callout]:
         yield Callout(
             Tone.CAUTION, body(paragraph(strong("This stack holds only the roles."), why))
         )
+    if said := " ".join(_conditions(subject)):
+        yield Callout(Tone.CAUTION, body(paragraph(strong("Before you rely on a No."), f" {said}")))
+
+
+def _conditions(subject: Subject) -> Iterator[str]:
+    """What the vendor chose, or kept out of the proofs, that could turn a No into a Yes."""
+    app = subject.app
+    if app.scps:
+        yield "It may rest on the supplied service control policies: check that they are yours."
+    if values := app.install.values:
+        yield f"It holds only where {joined(f'{name} is `{v}`' for name, v in values.items())}."
+    if app.nested_stacks:
+        stacks = listed(stack.value for stack in app.nested_stacks)
+        yield f"It leaves out the app's nested stacks ({stacks}), which can grant more."
+    if lacking := subject.proofs.lacking:
+        yield f"It leaves out roles for another cloud ({listed(role.id for role in lacking)})."
 
 
 def _boundary(subject: Subject) -> str:

@@ -157,6 +157,7 @@
     image(bytes(data.logo), format: "svg", width: 28mm, height: 14mm, fit: "contain", alt: "The vendor's logo")
   },
 )
+#if data.notice != none { text(9pt, fill: ink("caution"), data.notice) }
 
 #for (index, section) in report.sections.enumerate() {
   [#heading[#section.number #h(0.4em) #section.title]#label(section.id)]
