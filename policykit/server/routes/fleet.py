@@ -28,7 +28,7 @@ from policykit.server.routing import JSON, Request, Route, json_response
 
 T = TypeVar("T")
 
-_ARCHIVE = "application/gzip"
+_ARCHIVE = "application/octet-stream"
 _STATUSES = {
     NotFoundError: HTTPStatus.NOT_FOUND,
     ForbiddenError: HTTPStatus.FORBIDDEN,
