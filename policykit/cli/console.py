@@ -9,6 +9,8 @@ from policykit.output.diagnostics import problem_lines
 from policykit.output.json_text import json_text, problems_data
 from policykit.output.style import Style
 
+MOST_PROBLEMS = 100
+
 
 def style() -> Style:
     return Style.of(sys.stdout)
@@ -25,5 +27,8 @@ def show_json(data: Mapping[str, Any]) -> None:
 def show_problems(problems: Sequence[Problem], as_json: bool = False) -> None:
     if as_json:
         show_json({"errors": problems_data(problems)})
-    blocks = ("\n".join(problem_lines(problem, Style.of(sys.stderr))) for problem in problems)
+    shown, rest = problems[:MOST_PROBLEMS], problems[MOST_PROBLEMS:]
+    blocks = ["\n".join(problem_lines(problem, Style.of(sys.stderr))) for problem in shown]
+    if rest:
+        blocks.append(f"and {len(rest):,} more")
     print("\n\n".join(blocks), file=sys.stderr)

@@ -1,5 +1,7 @@
 """Parses the command line, and runs one command. Only that command's modules are imported."""
 
+from __future__ import annotations
+
 import argparse
 import contextlib
 import errno
@@ -8,19 +10,24 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
 from policykit._version import __version__
 from policykit.cli.parser import build_parser
 
+TYPE_CHECKING = False  # `--help` need not wait for `typing`.
+if TYPE_CHECKING:
+    from typing import NoReturn
+
 _INTERRUPTED = 130
 _COULD_NOT_RUN = 2
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
-_LONG_RUNNING = {"serve"}
+_LONG_RUNNING = {"serve", "fleet"}
 
 
 def console() -> NoReturn:
     """The program's entry point. Most commands are over soon, so freeing memory rarely pays."""
+    # The TOML parser's allocator would reserve 1 GB, and leave nothing under `ulimit -v`.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
     if sys.argv[1:2] and sys.argv[1] in _LONG_RUNNING:
         sys.exit(main())
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -37,8 +44,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = _main(list(sys.argv[1:] if argv is None else argv))
-        sys.stdout.flush()
+        try:
+            return _main(list(sys.argv[1:] if argv is None else argv))
+        finally:
+            sys.stdout.flush()  # Also after `--help`, which leaves by `SystemExit`.
     except KeyboardInterrupt:
         return _INTERRUPTED
     except OSError as cause:
@@ -48,10 +57,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             # Python flushes once more on exit, which would fail again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _COULD_NOT_RUN
+    except MemoryError:
+        print("error: policykit ran out of memory, and decided nothing", file=sys.stderr)
+        return _COULD_NOT_RUN
     except Exception as cause:  # noqa: BLE001 (Python's own status, 1, would mean findings)
         _show_crash(cause)
         return _COULD_NOT_RUN
-    return status
 
 
 def _main(words: list[str]) -> int:
