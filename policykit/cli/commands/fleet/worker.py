@@ -6,8 +6,10 @@ example:
 
 import argparse
 import logging
+import os
 import signal
 from threading import Event
+from typing import NoReturn
 
 from policykit.log import DEFAULT_LOG
 
@@ -27,14 +29,15 @@ def add_directories(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--states", metavar="DIR", help=help)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> NoReturn:
     from policykit.api.rollouts import rollout_worker  # The other subcommands need none of it.
 
     log = logging.getLogger("policykit.worker")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     stopping = Event()
-    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
     rollout_worker(
         db=arguments.db,
         credentials=arguments.credentials,
@@ -42,4 +45,5 @@ def run(arguments: argparse.Namespace) -> int:
         patience=arguments.patience,
         until=stopping.is_set,
     )
-    return 0
+    # Python would wait for the thread of a workflow, which waits for batches that are now others'.
+    os._exit(0)
