@@ -31,7 +31,8 @@ class Database:
         """The location without its credentials."""
         self.access = access
         self._wait = wait
-        self._idle: list[Connection] = []
+        # By whether they write. To change over costs SQLite its prepared statements.
+        self._idle: dict[bool, list[Connection]] = {False: [], True: []}
         self._closed = False
         # SQLite's own waiting polls, and so can starve a thread.
         self._turn = threading.Lock()
@@ -44,7 +45,7 @@ class Database:
 
     def close(self) -> None:
         self._closed = True
-        while connection := self._take_idle():
+        while connection := self._take_idle(False) or self._take_idle(True):
             connection.close()
 
     def prepare(self, schema: Schema) -> None:
@@ -99,7 +100,7 @@ class Database:
                 yield connection
                 connection.commit()
             finally:
-                self._release(connection)
+                self._release(connection, write)
         except self._driver.failure as cause:
             raise self._driver.explain(cause) from None
         except UnicodeEncodeError:
@@ -108,33 +109,33 @@ class Database:
     def _begin(self, write: bool) -> Connection:
         """An idle connection may have died with its server. A new one that fails is an error."""
         while True:
-            idle = self._take_idle()
+            idle = self._take_idle(write)
             connection = idle or self._driver.connect()
             try:
                 connection.begin(write)
             except self._driver.failure:
-                if self._release(connection) or not idle:
+                if self._release(connection, write) or not idle:
                     raise
             else:
                 return connection
 
-    def _take_idle(self) -> Connection | None:
+    def _take_idle(self, write: bool) -> Connection | None:
         try:
-            return self._idle.pop()
+            return self._idle[write].pop()
         except IndexError:
             return None
 
-    def _release(self, connection: Connection) -> bool:
+    def _release(self, connection: Connection, write: bool) -> bool:
         """Undoes what was not committed. False if the connection turns out to be dead."""
         try:
             connection.rollback()
         except self._driver.failure:
             connection.close()
             return False
-        if self._closed or len(self._idle) >= _IDLE_CONNECTIONS:
+        if self._closed or len(self._idle[write]) >= _IDLE_CONNECTIONS:
             connection.close()
         else:
-            self._idle.append(connection)
+            self._idle[write].append(connection)
         return True
 
 
