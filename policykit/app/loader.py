@@ -25,7 +25,7 @@ from policykit.core.source import Source
 from policykit.core.toml_reader import read_toml
 
 _RUNNER_TYPES = (*CloudName, "aws-eks", "aws-ecs", "azure-aks", "azure-acs", "gcp-gke", "local")
-_SETTINGS = "policykit.toml"
+_SETTINGS = Section("policykit", "settings", strict=True)
 _ANY_INSTALL = Install()
 
 
@@ -68,7 +68,7 @@ def load_app(
     for role in roles.roles:
         reader.errors.extend(vet(role) if vet else ())
     guardrails = read_guardrails(reader)
-    settings = reader.tree.read(_SETTINGS) if reader.tree.has(_SETTINGS) else None
+    settings = reader.tree.read("policykit.toml") if reader.has(_SETTINGS) else None
     logo = _logo(reader.tree, settings) if settings else None
     if reader.errors:
         raise PolicykitError(*dict.fromkeys(reader.errors))

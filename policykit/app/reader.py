@@ -65,7 +65,18 @@ class Reader:
     def file(self, section: Section) -> Table | None:
         """The section's single file."""
         name = f"{section.name}.toml"
-        return self.table(name, name, section) if self.tree.has(name) else None
+        return self.table(name, name, section) if self.has(section) else None
+
+    def has(self, section: Section) -> bool:
+        """Whether the section's single file is there. A near miss must not pass for its absence."""
+        name = f"{section.name}.toml"
+        if not (found := self.tree.has(name)) and (other := self.tree.in_other_case(name)):
+            self._misnamed(section, other, name)
+        return found
+
+    def _misnamed(self, section: Section, name: str, right: str) -> None:
+        message = f"`{name}` was not read, since the case of its name counts"
+        self._give_up(section, [Problem(message, help=f"rename it to `{right}`")])
 
     def directory(self, section: Section, skip: str | None = None) -> list[Table]:
         """The items in the section's directory, but for those whose path starts with `skip`."""
@@ -75,6 +86,8 @@ class Reader:
                 self._give_up(section, name.problems)
             elif name.endswith(".toml") and not (skip and name.startswith(skip)):
                 tables.append(self.table(name, section.item, section))
+            elif name.lower().endswith(".toml") and not name.endswith(".toml"):
+                self._misnamed(section, name, f"{name.rpartition('.')[0]}.toml")
         return [table for table in tables if table]
 
     def items(self, section: Section, key: str) -> list[Table]:

@@ -5,10 +5,12 @@ import os
 import posixpath
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from policykit.core.errors import PolicykitError, Problem, error
 from policykit.core.files import MAX_CONFIG_BYTES, MEGABYTE, read_source
+from policykit.core.litter import is_litter
 from policykit.core.source import Source
 
 MAX_DIRECTORY_DEPTH = 32
@@ -61,6 +63,12 @@ class Tree:
     def has(self, name: str) -> bool:
         return os.path.lexists(self._root / name)
 
+    def in_other_case(self, name: str) -> str | None:
+        """A file at the top that Windows and macOS would take for this one, and Linux does not."""
+        with suppress(OSError):
+            return min((n for n in os.listdir(self._root) if n.lower() == name), default=None)  # noqa: PTH208
+        return None
+
     def name_of(self, base: str, path: str) -> str:
         """The name of a path that is absolute or starts at the directory `base`."""
         if posixpath.isabs(path):
@@ -81,8 +89,7 @@ class Tree:
             raise UnreadableError(name, "is not a regular file")
         if status.st_size > MAX_CONFIG_BYTES:
             raise UnreadableError(name, f"is over the limit of {MAX_CONFIG_BYTES // MEGABYTE} MB")
-        # Room for the full limit would be allocated anew for each of hundreds of small files.
-        return read_source(Path(path), name, limit=status.st_size)
+        return read_source(Path(path), name)
 
     def replace(self, source: Source) -> None:
         """Records a masked copy in place of a file that was read, under any of its names."""
@@ -117,7 +124,7 @@ class Tree:
         self._real_directories[directory] = path
         try:
             with os.scandir(path) as entries:
-                return sorted((entry.name, _is_directory(entry)) for entry in entries)
+                return sorted((e.name, _is_directory(e)) for e in entries if not is_litter(e))
         except OSError as cause:
             raise UnreadableError(directory, f"cannot be listed: {cause.strerror}") from None
 

@@ -89,7 +89,8 @@ def parse_settings(source: Source, install: Install) -> Settings:
     )
     if problems:
         # A mistyped key is both unknown and the reason why another is missing: say it once.
-        raise PolicykitError(*{problem.span: problem for problem in problems[::-1]}.values())
+        first = {problem.span: problem for problem in problems[::-1]}
+        raise PolicykitError(*(problem for problem in problems if first[problem.span] is problem))
     return settings
 
 

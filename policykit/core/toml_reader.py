@@ -1,7 +1,7 @@
 """Reads TOML into nodes that remember where they were written. Only this module knows toml-rs."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
 from itertools import accumulate
 from pathlib import Path
@@ -20,6 +20,7 @@ _STRUCTURE = re.compile(
     r"""|'''[\s\S]*?'{3,5}|'[^'\n]*+'?|#.*|[][{}.,=\n]"""
 )
 _ESCAPE = re.compile(r"\\(?:(?P<fold>[ \t]*\r?\n[ \t\r\n]*)|u.{4}|U.{8}|x.{2}|.)")
+_EXTRA_BYTE = re.compile(rb"[\x80-\xbf]")  # In UTF-8, all of a character but its first.
 _SCALARS = (str, int, float)
 _SAFE_NESTING = 400
 _HEADER_WINDOW = 4096
@@ -91,8 +92,9 @@ class _Builder:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._ascii = source.text.isascii()
-        self._line_starts = [0, *accumulate(len(line) + 1 for line in source.text.split("\n"))]
+        data = source.text.encode()
+        self._line_starts = [0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
+        self._extra = [] if data.isascii() else [m.start() for m in _EXTRA_BYTE.finditer(data)]
         self._last = source.span()
 
     def entries(
@@ -136,10 +138,9 @@ class _Builder:
 
     def _span(self, lines: int | tuple[int, int], columns: int | tuple[int, int], raw: str) -> Span:
         start = self._line_starts[(lines if isinstance(lines, int) else lines[0]) - 1]
-        before = (columns if isinstance(columns, int) else columns[0]) - 1
-        if before and not self._ascii:
-            before = len(self._source.text[start : start + before].encode()[:before].decode())
-        self._last = Span(self._source, start + before, start + before + len(raw))
+        start += (columns if isinstance(columns, int) else columns[0]) - 1
+        start -= bisect_left(self._extra, start)
+        self._last = Span(self._source, start, start + len(raw))
         return self._last
 
     def _table_name(self, key: str, first_key: Span | None) -> Span:

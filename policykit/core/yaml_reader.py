@@ -80,11 +80,22 @@ def read_yaml(source: Source, *, cloudformation: bool = False) -> list[YamlDocum
     except yaml.MarkedYAMLError as cause:
         place = source.span(cause.problem_mark.index if cause.problem_mark else 0)
         context = f" {cause.context}" if cause.context else ""
-        raise error(f"this is not valid YAML: {cause.problem}{context}", place) from None
+        message = f"this is not valid YAML: {cause.problem}{context}"
+        raise error(message, place, _unseen(place)) from None
     except yaml.reader.ReaderError as cause:
         offset = len(source.text.encode()[: cause.position].decode(errors="ignore"))
         raise error(f"this is not valid YAML: {cause.reason}", source.span(offset)) from None
     return [YamlDocument(root.value, source, root) for root in roots if root.value is not None]
+
+
+def _unseen(place: Span) -> str | None:
+    """A cause that does not show in an editor. The parser may notice it a line later."""
+    if place.source.text.startswith("\t", place.start):
+        return "indent with spaces, not tabs"
+    for number in range(place.line, max(place.line - 2, 0), -1):
+        if "\xa0" in place.source.line(number):
+            return f"line {number} holds a no-break space"
+    return None
 
 
 class _Reader:

@@ -12,6 +12,7 @@ from policykit.app.model import App
 from policykit.app.tree import Tree
 from policykit.core.errors import PolicykitError, error
 from policykit.core.files import write_files
+from policykit.core.litter import without_litter
 from policykit.harden.editor import DIRECTORY
 from policykit.harden.references import brought_in
 
@@ -92,21 +93,19 @@ def _publish(stage: Path, out: Path) -> None:
             f"{out} holds `{stale[0]}`, which is not part of the app",
             help="name a new or empty directory",
         )
+    write_files(out, {str(name): stage / name for name in sorted(names)})
     for directory in (entry for entry in stage.iterdir() if entry.is_dir()):
-        (out / directory.name).mkdir(parents=True, exist_ok=True)
-    for name in sorted(names):
-        (out / name).unlink(missing_ok=True)
-        _copy(stage / name, out / name, follow=False)
+        (out / directory.name).mkdir(exist_ok=True)
 
 
 def _files(directory: Path) -> set[Path]:
     found = (path for path in directory.rglob("*") if path.is_symlink() or not path.is_dir())
-    return {path.relative_to(directory) for path in found}
+    return {path.relative_to(directory) for path in without_litter(found)}
 
 
-def _copy(old: Path, new: Path, follow: bool = True) -> None:
+def _copy(old: Path, new: Path) -> None:
     new.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(old, new, follow_symlinks=follow)
+    shutil.copy(old, new)
 
 
 def _encoded(app: App, files: Mapping[str, str]) -> dict[str, bytes]:

@@ -18,6 +18,8 @@ MAX_DEPTH = 100
 
 _TAG_OR_ALIAS = re.compile(r" `[*!][^`]+`")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]"])')
+# A comment, a Markdown fence, or the command that Terraform's wrapper on GitHub echoes.
+_BEFORE_JSON = re.compile(r"\s*(//|/\*|```|\[command\])")
 _CLOUDFORMATION = re.compile(r"""^["']?Resources["']?\s*:""", re.MULTILINE)
 _MANIFEST = re.compile(r"""^["']?apiVersion["']?\s*:""", re.MULTILINE)
 _FILLER = re.compile(r"[\s,:]*")
@@ -31,7 +33,9 @@ def decode(source: Source) -> tuple[Any, Locator]:
     if source.name.lower().endswith(".toml"):
         return _toml(source)
     is_json = _LOOKS_LIKE_JSON.match(source.text) and "\n---" not in source.text
-    return decode_json(source) if is_json else _yaml(source)
+    if is_json or (source.name.lower().endswith(".json") and _BEFORE_JSON.match(source.text)):
+        return decode_json(source)
+    return _yaml(source)
 
 
 def refuse_deep_nesting(value: Any, locate: Locator) -> None:
@@ -49,6 +53,8 @@ def decode_json(source: Source) -> tuple[Any, Locator]:
         help = None
         if '"@level"' in source.text[: cause.pos]:
             help = "this is the log of `terraform plan -json`: use `terraform show -json PLAN`"
+        elif _BEFORE_JSON.match(source.text):
+            help = "remove the comment or other text before the JSON"
         raise error(f"this is not valid JSON: {cause.msg}", source.span(cause.pos), help) from None
     except ValueError as cause:
         raise error(f"this is not valid JSON: {cause}", source.span()) from None

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 from msgspec.structs import replace
 
 from policykit.core.errors import did_you_mean, error
-from policykit.core.files import MEGABYTE, read_stream
+from policykit.core.files import read_bytes, read_stream, stream_bytes
 from policykit.core.source import Source
 from policykit.jobs.decoding import MAX_JOB_BYTES, decode
 from policykit.jobs.envelope import is_envelope, unwrap
@@ -26,17 +26,11 @@ def read_job(path: Path) -> Job:
 
 
 def read_job_bytes(path: Path) -> bytes:
-    try:
-        with path.open("rb") as stream:
-            return job_bytes(stream, str(path))
-    except OSError as cause:
-        raise error(f"cannot read {path}: {cause.strerror}") from None
+    return read_bytes(path, MAX_JOB_BYTES)
 
 
 def job_bytes(stream: BinaryIO, name: str) -> bytes:
-    if len(data := stream.read(MAX_JOB_BYTES + 1)) > MAX_JOB_BYTES:
-        raise error(f"{name} is larger than the limit of {MAX_JOB_BYTES // MEGABYTE} MB")
-    return data
+    return stream_bytes(stream, name, MAX_JOB_BYTES)
 
 
 def is_binary_plan(data: bytes) -> bool:

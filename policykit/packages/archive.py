@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from policykit.core.errors import error
-from policykit.core.files import MAX_CONFIG_BYTES, MEGABYTE
+from policykit.core.files import MAX_CONFIG_BYTES, MEGABYTE, read_bytes
 
 SUFFIX = ".tar.gz"
 MAX_BYTES = 32 * MEGABYTE
@@ -58,13 +58,7 @@ def unpack(archive: bytes, name: str) -> dict[str, bytes]:
 
 
 def read_archive(path: Path) -> bytes:
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-    except OSError as cause:
-        raise error(f"cannot read {path}: {cause.strerror}") from None
-    require_size(len(content), str(path))
-    return content
+    return read_bytes(path, MAX_BYTES)
 
 
 def require_size(size: int, what: str, limit: int = MAX_BYTES) -> None:

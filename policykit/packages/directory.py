@@ -6,7 +6,8 @@ from pathlib import Path
 
 from policykit.checks.packages import package_names, shipped_directories
 from policykit.core.errors import PolicykitError, did_you_mean, error
-from policykit.core.files import MAX_CONFIG_BYTES
+from policykit.core.files import MAX_CONFIG_BYTES, read_source
+from policykit.core.litter import without_litter
 from policykit.packages.archive import (
     MAX_FILES,
     SUFFIX,
@@ -19,7 +20,8 @@ from policykit.packages.model import MANIFEST, Package
 from policykit.packages.stored import FORMAT
 
 _KEPT = (".terraform.lock.hcl",)
-_LEFT_OUT = (SUFFIX, DEFAULT_LOCK)
+_LEFT_OUT = (SUFFIX, DEFAULT_LOCK, "~", "#", ".bak", ".orig")
+_TEXT = (".rego", ".yaml", ".yml", ".toml", ".json", ".tf", ".hcl", ".bicep", ".md")
 
 
 def read_package(where: str | os.PathLike[str]) -> Package:
@@ -34,18 +36,23 @@ def starter_files(name: str) -> dict[str, bytes]:
 
 
 def read_files(where: str | os.PathLike[str], key: Path | None = None) -> dict[str, bytes]:
-    """Hidden files, archives, the lock file and the signing `key` are no part of it."""
+    """Hidden files, backups, archives, the lock file and the signing `key` are no part of it."""
     files: dict[str, bytes] = {}
     size = 0
     for root in _roots(Path(where)):
         for path in (p for p in _files(root) if not (key and p.samefile(key))):
-            content = files[path.relative_to(root).as_posix()] = read_archive(path)
+            content = files[path.relative_to(root).as_posix()] = _content(path)
             require_size(len(content), str(path), MAX_CONFIG_BYTES)
             require_size(size := size + len(content), str(where))
             if len(files) > MAX_FILES:
                 raise error(f"{where} has more than {MAX_FILES} files")
     require_plain_names(files, str(where))
     return files
+
+
+def _content(path: Path) -> bytes:
+    """A checkout on Windows builds the same archive as any other."""
+    return read_source(path).text.encode() if path.suffix in _TEXT else read_archive(path)
 
 
 def _roots(path: Path) -> tuple[Path, ...]:
@@ -61,7 +68,7 @@ def _roots(path: Path) -> tuple[Path, ...]:
 
 def _files(folder: Path) -> Iterator[Path]:
     try:
-        paths = sorted(folder.iterdir())
+        paths = without_litter(folder.iterdir())
     except OSError as cause:
         raise error(f"cannot read {folder}: {cause.strerror}") from None
     for path in paths:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from policykit.core.errors import error
+from policykit.core.litter import without_litter
 from policykit.core.signing import PublicKey, read_public_key
 
 TRUST_VARIABLE = "POLICYKIT_TRUST"
@@ -15,7 +16,7 @@ def trusted_keys(named: Iterable[str | os.PathLike[str]] = ()) -> list[PublicKey
     # An empty entry would be the working directory, which may be the app under review.
     places = list(named) or os.environ.get(TRUST_VARIABLE, "").split(os.pathsep)
     paths = map(Path, filter(None, places))
-    files = [file for p in paths for file in (sorted(p.glob("*.pub")) if p.is_dir() else [p])]
+    files = [f for p in paths for f in (without_litter(p.glob("*.pub")) if p.is_dir() else [p])]
     if not files:
         help = f"give its author's public key with `--trust FILE`, or in {TRUST_VARIABLE}"
         raise error("a package loads only if a key that you trust has signed it", help=help)

@@ -9,7 +9,7 @@ from policykit.core.errors import error
 from policykit.core.files import read_source
 from policykit.core.source import Source
 
-_KYVERNO = re.compile(r"""^\s*["']?apiVersion["']?:\W*(policies\.)?kyverno\.io/""", re.MULTILINE)
+_KYVERNO = re.compile(r"""(?m)^[ \t]*["']?apiVersion["']?:\W*(policies\.)?kyverno\.io/""")
 _YAML = (".yaml", ".yml")
 
 

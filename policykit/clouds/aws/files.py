@@ -7,6 +7,7 @@ from policykit.core.document import Located, Node, Object, locate, plain
 from policykit.core.errors import error
 from policykit.core.files import read_source
 from policykit.core.json_reader import read_embedded_json, read_json
+from policykit.core.litter import without_litter
 
 # Where `get-policy-version`, `get-role-policy` and `describe-policy` put the document.
 _WRAPPERS = ("PolicyVersion", "Document", "PolicyDocument", "Policy", "Content")
@@ -36,7 +37,7 @@ def read_scp_levels(paths: Iterable[Path]) -> tuple[tuple[Node, ...], ...]:
     paths = list(paths)
     levels = [[path for path in paths if not path.is_dir()]]
     for directory in filter(Path.is_dir, paths):
-        levels.append(sorted(directory.glob("*.json")))
+        levels.append(without_litter(directory.glob("*.[jJ][sS][oO][nN]")))
         if not levels[-1]:
             raise error(f"there is no JSON file in {directory}")
     documents = [tuple(map(read_policy_file, level)) for level in levels if level]

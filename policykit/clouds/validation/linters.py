@@ -17,6 +17,7 @@ from policykit.clouds.validation.terraform import TERRAFORM
 from policykit.clouds.validation.tool import Diagnostic, NoVerdictError, Tool
 from policykit.core.files import read_source, write_files
 from policykit.core.findings import Finding, Severity, Verdict
+from policykit.core.litter import without_litter
 from policykit.core.source import Source
 
 _STACKS = {
@@ -47,7 +48,7 @@ def validate(directory: Path, cloud: CloudName) -> Validation:
     """Checks the cloud's stack under `directory`, which `compile` wrote. Nothing there changes."""
     main, tools = _STACKS[cloud]
     folder = directory / cloud
-    names = [main, *sorted(path.name for path in folder.glob(f"*{Path(main).suffix}"))]
+    names = [main, *(path.name for path in without_litter(folder.glob(f"*{Path(main).suffix}")))]
     sources = {name: read_source(folder / name) for name in dict.fromkeys(names)}
     findings: list[Finding] = []
     ran, not_run = [], []

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from policykit.core.errors import Problem, error
 from policykit.core.files import read_source
+from policykit.core.litter import without_litter
 from policykit.core.source import Source, Span
 from policykit.core.yaml_reader import read_yaml
 from policykit.engines.kyverno.admission import Admission
@@ -91,9 +92,8 @@ class _Suite:
     def paths(self, field: str) -> list[Path]:
         named = self.test.get(field, [])
         paths = [self._directory / name for name in ([named] if isinstance(named, str) else named)]
-        return [
-            p for each in paths for p in (sorted(each.glob("*.y*ml")) if each.is_dir() else [each])
-        ]
+        found = (without_litter(each.glob("*.y*ml")) if each.is_dir() else [each] for each in paths)
+        return [path for files in found for path in files]
 
     def _objects(self, field: str) -> Iterator[Part]:
         for root in (root for path in self.paths(field) for root in _roots(path)):

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from policykit.core.files import MEGABYTE
+from policykit.core.json_reader import MAX_DEPTH
 
 MAX_RECORD = 4 * MEGABYTE
 _AHEAD = 32 * 1024
@@ -59,7 +60,7 @@ class JsonRecords:
             elif char == _CLOSERS.get(inside):
                 self._open.pop()
                 self._at += 1
-            elif char == "[":
+            elif char == "[" and len(self._open) < MAX_DEPTH:
                 self._open.append(char)
                 self._at += 1
             elif wrapper := _WRAPPER.match(self._text, self._at):
@@ -103,21 +104,22 @@ class JsonRecords:
                 if not (cut and self._more()):
                     return self._skip("it is not valid JSON")
             except (RecursionError, ValueError):
-                return self._skip("it nests too deeply, or has too long a number")
+                return self._skip("it nests too deeply, or has too long a number", nested=True)
             else:
                 if not self._first_key and (found := _OPENING.match(self._text, self._start)):
                     self._opening, self._first_key = found[0], found[1]
                 return value
 
-    def _skip(self, reason: str) -> Fault:
+    def _skip(self, reason: str, nested: bool = False) -> Fault:
         """Moves to the next line indented as this record is, or object that opens as they do."""
-        line, own = self.line, _OPENING.match(self._text, self._at)
+        # In a deep record, each level may open as the record does.
+        line, own = self.line, None if nested else _OPENING.match(self._text, self._at)
         keys = filter(None, (self._first_key, own and own[1]))
         starts = [rf'(?=\{{\s*"{key}")' for key in keys]
         indent = self._text[self._text.rfind("\n", 0, self._at) + 1 : self._at]
         if not indent.strip():
             starts.append(rf"\n{indent}(?=[^\s\]}}])")
-        following = re.compile("|".join(starts) or r"(?=\{)")
+        following = re.compile("|".join(starts) or (r"\n" if nested else r"(?=\{)"))
         self._at += 1
         while not (found := following.search(self._text, self._at)):
             self._at = max(self._at, len(self._text) - 200)
@@ -162,7 +164,8 @@ class CsvRows:
     def _lines(self) -> Iterator[str]:
         rest = ""
         for chunk in chain(self._chunks, "\n"):
-            *lines, rest = (rest[:MAX_RECORD] + chunk).split("\n")
+            first, *others = chunk.split("\n")
+            *lines, rest = rest + first if len(rest) < MAX_RECORD else rest, *others
             for line in lines:
                 self.line += 1
                 if line.strip():
