@@ -15,6 +15,9 @@ from policykit.core.json_reader import MAX_DEPTH
 from policykit.core.source import Source, Span
 from policykit.core.template import Text
 
+MAX_VALUES = 100_000
+"""Counted by their punctuation. Each takes toml-rs about a kilobyte."""
+
 _STRUCTURE = re.compile(
     r'''"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{3,5}|"(?:[^"\\\n]++|\\.)*+"?'''
     r"""|'''[\s\S]*?'{3,5}|'[^'\n]*+'?|#.*|[][{}.,=\n]"""
@@ -28,7 +31,7 @@ _HEADER_WINDOW = 4096
 
 def read_toml(source: Source) -> Object:
     """Dates and times become strings. Errors quote no value."""
-    _refuse_deep_nesting(source)
+    _refuse_excess(source)
     try:
         nodes = toml_rs.load_with_metadata(source.text).meta["nodes"]
     except toml_rs.TOMLDecodeError as cause:
@@ -70,17 +73,20 @@ def without_comments(text: str) -> str:
     return _STRUCTURE.sub(lambda token: "" if token[0][0] == "#" else token[0], text)
 
 
-def _refuse_deep_nesting(source: Source) -> None:
-    """toml-rs recurses without a limit, and a native stack overflow cannot be caught."""
-    if sum(map(source.text.count, "[{.")) < _SAFE_NESTING:
+def _refuse_excess(source: Source) -> None:
+    """toml-rs has no limit on recursion or memory, and its crash cannot be caught."""
+    if len(source.text) < MAX_VALUES and sum(map(source.text.count, "[{.")) < _SAFE_NESTING:
         return
-    depth = dots = 0
+    depth = dots = values = 0
     for token in _STRUCTURE.finditer(source.text):
         mark = token[0][0]
         depth = max(0, depth + (mark in "[{") - (mark in "]}"))
         dots = 0 if mark in ",=\n" else dots + (mark == ".")
         if depth + dots > MAX_DEPTH:
             raise _too_deep(source.span(token.start()))
+        if (values := values + (mark in ",=[.")) > MAX_VALUES:
+            message = f"this TOML has more than the limit of {MAX_VALUES:,} values"
+            raise error(message, source.span(token.start()))
 
 
 def _too_deep(span: Span) -> PolicykitError:

@@ -70,7 +70,7 @@ def _export_rows(path: Path) -> Iterator[Row]:
         text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), errors="replace")
         lines = filter(None, map(str.strip, iter(partial(text.readline, _LONGEST_LINE), "")))
         for number, line in enumerate(lines):
-            if number == 0 and not re.search(_EITHER_END, line):
+            if number == 0 and not re.search(_EITHER_END, line[:100] + line[-100:]):
                 message = f"{path} is neither a log nor its export in JSON Lines"
                 raise error(message, help="give it just as `policykit log export` wrote it")
             yield (line,)

@@ -1,5 +1,6 @@
 """An app as a few plain values, from which it loads again anywhere."""
 
+import errno
 import json
 import posixpath
 import re
@@ -25,6 +26,7 @@ from policykit.core.source import Source
 from policykit.review.pack.credentials import masked_texts
 
 _LEADS_OUT = re.compile(r"""(?<!\.)\.\.[/"']|file:/|\\[uU]0|\b(?i:path|source|logo)\W*=\s*["']+/""")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Unread(Struct, frozen=True):
@@ -149,6 +151,8 @@ def unpacked(files: Mapping[str, str]) -> Iterator[Path]:
             for path, text in texts.items():
                 path.write_bytes(text.encode())
         except OSError as cause:
+            if cause.errno in _NO_ROOM:
+                raise  # This machine's fault, which must not count against the pack.
             raise error(f"cannot write a copy of the inputs: {cause.strerror}") from None
         yield Path(scratch)
 

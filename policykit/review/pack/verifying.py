@@ -59,7 +59,7 @@ def verify_pack(pack: Path, keys: Sequence[signing.PublicKey], engine: Rules) ->
     except PolicykitError as cause:
         return Verification(findings=(_failed("altered-pack", STATEMENT, "is unreadable", cause),))
     found = directory.contents(pack, statement.subjects)
-    findings = [_finding("altered-pack", name, fault) for name, fault in found.faults.items()]
+    findings = list(_alterations(found.faults))
     if keys and signer is None:
         findings.insert(0, _finding("altered-pack", STATEMENT, "is not signed with this key"))
     checked = Verification(findings=tuple(findings), signer=signer, digests=statement.subjects)
@@ -83,6 +83,16 @@ def excusing(found: Verification) -> Verification:
     """What could not be confirmed becomes a warning."""
     findings = lenient(found.findings, ["unconfirmed-pack"])
     return replace(found, findings=tuple(findings))
+
+
+def _alterations(faults: Mapping[str, str]) -> Iterator[Finding]:
+    converted = [name for name, fault in faults.items() if fault == directory.LINE_ENDS]
+    for name in (name for name in faults if name not in converted):
+        yield _finding("altered-pack", name, faults[name])
+    if converted:
+        others = f", as did {counted(len(converted) - 1, 'other file')}" if converted[1:] else ""
+        help = "mark the pack `-text` in `.gitattributes` and check it out anew, or ask for a zip"
+        yield _finding("altered-pack", converted[0], directory.LINE_ENDS + others, help)
 
 
 def _differences(inputs: Inputs, files: Mapping[str, bytes], built: Built) -> Iterator[Finding]:
