@@ -10,10 +10,10 @@ from policykit.api.loading import StrPath, load, loaded
 from policykit.app.install import Install
 from policykit.app.model import App
 from policykit.core.errors import error
-from policykit.harden.proposal import Options
-from policykit.harden.result import Hardening
-from policykit.harden.run import harden_app
-from policykit.harden.saving import write_copy, write_in_place
+from policykit.hardening.proposal import Options
+from policykit.hardening.result import Hardening
+from policykit.hardening.run import harden_app
+from policykit.hardening.saving import write_copy, write_in_place
 
 
 def harden(

@@ -7,8 +7,8 @@ from policykit.api.hardening import harden
 from policykit.app.install import Install
 from policykit.app.loader import load_app
 from policykit.evidence.activity.tally import read_activity
-from policykit.harden import azure, shrink
-from policykit.harden.proposal import Options
+from policykit.hardening import azure, shrink
+from policykit.hardening.proposal import Options
 
 ID = "inl4k7q2m9x5c8v3b6n1z0w4ty"
 ACCOUNT = "111122223333"

@@ -13,7 +13,7 @@ from pathlib import Path
 from policykit.api.hardening import harden
 from policykit.cli import options
 from policykit.cli.console import show_json, show_lines, style
-from policykit.harden.render import hardening_data, hardening_lines
+from policykit.hardening.render import hardening_data, hardening_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
