@@ -13,7 +13,7 @@ from policykit.clouds.live import Account, Connection, LiveReader, LiveRole, Unr
 from policykit.clouds.native import native
 from policykit.core.errors import did_you_mean, error
 from policykit.core.findings import Finding, Severity, Verdict
-from policykit.core.template import Variable
+from policykit.core.template import REGION, Variable
 from policykit.core.wording import listed
 from policykit.drift import values
 from policykit.drift.model import UNREAD, Drift, Expected
@@ -40,12 +40,14 @@ def check_drift(app: App, source: Path | Connection, expected: Expected) -> Drif
     except UnreadError as cause:
         gaps.append(("app", str(cause)))
     gaps += [(p.role.id, why) for p in pairs for why in (p.live.unread, *p.live.doubts) if why]
+    if assumed := _runners_region(app, pairs):
+        install = replace(install, region=assumed)
+        pairs = [replace(p, role=values.bound(p.role, {REGION: assumed})) for p in pairs]
     guessed = values.guessed(app, [(pair.role, pair.live) for pair in pairs if pair.comparable])
-    install = replace(install, region=install.region or values.region(guessed))
     found = prove_pairs(replace(app, install=install), [_filled(app, p, guessed) for p in pairs])
     secrets = [v for variable, v in (known | guessed).items() if values.is_sensitive(app, variable)]
     roles = tuple(values.masked(role, secrets) for role in found.roles)
-    return Drift(install, roles, (*found.findings, *_gaps(gaps)))
+    return Drift(install, roles, (*found.findings, *_gaps(gaps)), assumed is not None)
 
 
 def unread_finding(subject: str, why: str) -> Finding:
@@ -86,6 +88,12 @@ def _own(app: App, reader: LiveReader, account: Account, runner: str | None) -> 
         taken = any(role.id == own.id for role in app.roles)
         own = replace(own, id="the runner") if taken else own
         yield Pair(own, Kind.RUNNER, _read(partial(account.runner, app)))
+
+
+def _runners_region(app: App, pairs: Iterable[Pair]) -> str | None:
+    """Where the runner may write its log. The app's own roles are no witness to the region."""
+    runner = [(p.role, p.live) for p in pairs if p.kind is Kind.RUNNER and p.comparable]
+    return values.region(values.guessed(app, runner))
 
 
 def _read(read: Callable[[], LiveRole]) -> LiveRole:

@@ -36,6 +36,8 @@ class Drift(Struct, frozen=True):
     roles: tuple[RoleDiff, ...] = ()
     """The app's roles, and any other identity that differs, the runner's included."""
     findings: tuple[Finding, ...] = ()
+    region_assumed: bool = False
+    """Whether the region was read from the runner's policy, so that the result rests on it."""
 
     @property
     def drifted(self) -> Drifted:

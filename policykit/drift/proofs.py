@@ -109,8 +109,11 @@ def _beyond(app: App, pair: Pair) -> Iterator[Departure]:
     """A grant at another scope is no drift if, even widened, it adds nothing to the stack's."""
     for description, policies in pair.live.elsewhere:
         widened = replace(pair.role, policies=(*pair.role.policies, *policies))
-        unreadable = cloud(app.cloud).vet(widened)
-        if unreadable or _compare(app, widened, pair.role) != Comparison():
+        access = None if cloud(app.cloud).vet(widened) else _compare(app, widened, pair.role)
+        if access and access.gained:
+            actions = listed(action for group in access.gained for action in group.actions)
+            yield Departure(Aspect.BINDING, f"holds {description}, which can add {actions}")
+        elif access != Comparison():
             yield Departure(Aspect.BINDING, f"holds {description}")
 
 

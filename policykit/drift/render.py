@@ -22,6 +22,7 @@ def drift_data(drift: Drift) -> Data:
         "grew": drift.grew,
         "drifted": str(drift.drifted),
         "install": {"id": install.id, "account_id": install.account_id, "region": install.region},
+        "region_assumed": drift.region_assumed,
         "findings": list(map(finding_data, drift.findings)),
     }
 
@@ -33,4 +34,6 @@ def drift_lines(drift: Drift, style: Style, verbose: bool) -> Iterator[str]:
     install, (outcome, look) = drift.install, _OUTCOMES[drift.drifted]
     name = f"install `{install.id}`" if install.id else "the install"
     place = ", ".join(filter(None, (install.account_id, install.region)))
+    if drift.region_assumed and drift.drifted is Drifted.NO:
+        outcome += ", provided that this is its region: `--region` checks that too"
     yield style(f"{name}{f' ({place})' if place else ''} {outcome}", look)

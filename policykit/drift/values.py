@@ -86,9 +86,11 @@ def masked(role: RoleDiff, secrets: Iterable[str]) -> RoleDiff:
 
 
 def doubts(app: App, open_: Iterable[Variable], found: Mapping[Variable, str]) -> Iterator[str]:
-    """A guess would make any edit at its place look right. Only a region or a default is taken."""
+    """A guess would make any edit at its place look right. Only an input's default is taken."""
     for variable in open_:
-        if variable != REGION and found[variable] != _default(app, variable):
+        if variable == REGION:
+            yield "it depends on the install's region: pass `--region`"
+        elif found[variable] != _default(app, variable):
             public = variable.kind is VariableKind.INPUT and not is_sensitive(app, variable)
             flag = "--input" if public else "--value"
             yield f"it depends on `{variable.name}`: pass `{flag} '{variable.name}=VALUE'`"

@@ -1,6 +1,6 @@
 """Checks installs for drift: their roles, and the infrastructure of their packages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,11 +21,12 @@ from policykit.drift.render import drift_data
 from policykit.fleet import inventory, releases, stacks
 from policykit.fleet.apps import app_of
 from policykit.fleet.credentials import file_name, read_credentials
-from policykit.fleet.iac import Site, adapter_for
+from policykit.fleet.iac import UNKNOWN, Change, Site, adapter_for
 from policykit.fleet.model import FleetInstall
 from policykit.fleet.rollout.moves import Directories
 from policykit.fleet.rollout.worker import with_default_states
 from policykit.fleet.tables import Fleet
+from policykit.fleet.toggles import toggles
 from policykit.log import Emitted
 from policykit.packages.model import Package
 
@@ -98,9 +99,9 @@ def _credentials(install: FleetInstall, sources: DriftSources) -> dict[str, str]
 
 def _expected(install: FleetInstall, app: App, common: Expected) -> Expected:
     """A selection can span apps, so a common toggle counts only where there is such a role."""
-    labels = install.labels
-    on, off = (labels.get(f"drift-{word}", "").split() for word in ("enable", "disable"))
-    free = {role.id for role in app.roles} - {*on, *off}
+    labels, own = install.labels, toggles(install)
+    free = {role.id for role in app.roles} - own.keys()
+    on, off = ([id for id in own if own[id] is state] for state in (True, False))
     return replace(
         common,
         enable=[*on, *(id for id in common.enable if id in free)],
@@ -139,13 +140,17 @@ def _infrastructure(
                 states=sources.states,
             )
             with adapter_for(site) as adapter:
-                changes = adapter.drift()
-        if changes:
-            addresses = listed(change.address for change in changes)
-            message = f"`{subject}` differs from its package in {addresses}"
-            notes = tuple(f"to repair: {change.action} `{change.address}`" for change in changes)
-            help = "undo the change in the account, or deploy the package again"
-            yield Finding(INFRASTRUCTURE, Severity.ERROR, subject, message, help=help, notes=notes)
+                yield from _differences(subject, adapter.drift())
+
+
+def _differences(subject: str, changes: Sequence[Change]) -> Iterator[Finding]:
+    if repairs := [change for change in changes if change.action != UNKNOWN]:
+        message = f"`{subject}` differs from its package in {listed(c.address for c in repairs)}"
+        notes = tuple(f"to repair: {change.action} `{change.address}`" for change in repairs)
+        help = "undo the change in the account"
+        yield Finding(INFRASTRUCTURE, Severity.ERROR, subject, message, help=help, notes=notes)
+    if unchecked := [change.address for change in changes if change.action == UNKNOWN]:
+        yield unread_finding(subject, f"the tool of `{subject}` did not check {listed(unchecked)}")
 
 
 def _failure(subject: str, cause: Exception) -> Finding:
@@ -162,6 +167,7 @@ def _summary(drift: Drift) -> Data:
     return {
         "drifted": data["drifted"],
         "grew": data["grew"],
+        "region_assumed": drift.region_assumed,
         "roles": {role.role: str(role.change) for role in drift.roles},
         "findings": data["findings"],
     }

@@ -39,7 +39,7 @@ def fleet(tmp_path):
     installs = [
         install("broken"),
         install("clean"),
-        install("labelled", labels={"drift-disable": "provision"}),
+        install("labelled", labels={"roles-off": "provision"}),
         install("toggled", tenant="globex"),
         install("unsent"),
         fleets.install(ID, APPS["gcp"]),

@@ -4,10 +4,10 @@ import shutil
 import subprocess
 
 import pytest
+from msgspec.structs import replace
 
-from policykit.app.install import Install
-from policykit.fleet.iac import Site
-from policykit.packages.directory import read_package
+from policykit.core.files import read_source
+from policykit.packages.sketch import sketch
 from tests.support import iac
 from tests.support.outside import ROOT, program
 
@@ -21,24 +21,15 @@ def real(directory, name, *arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.filterwarnings("ignore:Tried to parse")
-def test_the_template_passes_the_gate_and_deploys_on_moto(tmp_path):
-    package = read_package("security-basic")
-    pieces = {piece.cloud: piece for piece in package.infrastructure}
-    assert sorted(pieces) == ["aws", "azure", "gcp"]
-    with iac.moto() as credentials:
-        site = Site(
-            package=package.name,
-            directory=package.directory(tmp_path),
-            infrastructure=pieces["aws"],
-            install=Install("baseline1", iac.ACCOUNT, "us-east-1"),
-            credentials=credentials,
-            states=tmp_path / "states",
-        )
-        deployment = iac.deployed(site)
-        assert (deployment.applied, list(deployment.decision.findings)) == (True, [])
-        buckets = iac.aws("s3", credentials).list_buckets()["Buckets"]
-    assert sum(bucket["Name"].startswith("policykit-baseline1-") for bucket in buckets) == 1
+@pytest.mark.parametrize("cloud", ["azure", "gcp"])
+def test_the_gate_lets_a_module_be_deployed_and_removed(cloud):
+    """By a plan sketched from the source, since the providers would call their clouds."""
+    job, unseen = sketch([read_source(SOURCES / cloud / "main.tf")])
+    assert iac.decide([job]).allowed and not unseen
+    for each in job.payload["resource_changes"]:
+        each["change"] = {"actions": ["delete"], "before": each["change"]["after"], "after": None}
+    assert iac.decide([replace(job, operation="teardown")]).allowed
+    assert not iac.decide([job]).allowed
 
 
 def test_cfn_lint_passes_the_template():

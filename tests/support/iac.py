@@ -4,6 +4,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import date
 
 import boto3
+from moto.backends import get_backend
 from moto.server import ThreadedMotoServer
 
 from policykit.admission.gate import Gate
@@ -29,6 +30,8 @@ def moto():
         }
     finally:
         server.stop()
+        for service in ("iam", "s3", "sns"):  # What a server holds belongs to the process.
+            get_backend(service).reset()
 
 
 def aws(service, credentials):

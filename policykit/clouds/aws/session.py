@@ -1,13 +1,14 @@
 """Clients of AWS that sign in as one install, whatever the process's own credentials are."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from policykit.core.errors import error
 from policykit.core.extras import needing
 
 _FILES = {"AWS_CONFIG_FILE": "config_file", "AWS_SHARED_CREDENTIALS_FILE": "credentials_file"}
-_AMBIENT = ("env", "container-role", "iam-role")
+_AMBIENT = ("env", "ec2-credentials-file", "boto-config", "container-role", "iam-role")
 _ATTEMPTS = 8
 
 
@@ -28,6 +29,7 @@ def client(
         session = boto3.Session(region_name=region)
         return session.client(service, endpoint_url=endpoint, config=config)  # type: ignore[call-overload]
     own = Session()
+    own.register_component("data_loader", _models())
     for variable, setting in _FILES.items():
         if variable in credentials:
             own.set_config_variable(setting, credentials[variable])
@@ -41,6 +43,14 @@ def client(
     else:
         help = "set `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, or `AWS_PROFILE`"
         raise error("the install's credentials have nothing for AWS", help=help)
-    region = region or credentials.get("AWS_REGION")
+    region = region or credentials.get("AWS_REGION") or credentials.get("AWS_DEFAULT_REGION")
     endpoint = endpoint or credentials.get("AWS_ENDPOINT_URL")
     return own.create_client(service, region, endpoint_url=endpoint, config=config)
+
+
+@cache
+def _models() -> Any:
+    """The descriptions of AWS's APIs, which would otherwise be parsed again for each install."""
+    from botocore.loaders import create_loader
+
+    return create_loader()

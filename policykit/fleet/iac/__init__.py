@@ -6,6 +6,6 @@ with adapter_for(site) as adapter:
 
 from policykit.fleet.iac.deployment import Deployment, deploy
 from policykit.fleet.iac.factory import adapter_for
-from policykit.fleet.iac.model import Adapter, Change, Site
+from policykit.fleet.iac.model import UNKNOWN, Adapter, Change, Site
 
-__all__ = ["Adapter", "Change", "Deployment", "Site", "adapter_for", "deploy"]
+__all__ = ["UNKNOWN", "Adapter", "Change", "Deployment", "Site", "adapter_for", "deploy"]

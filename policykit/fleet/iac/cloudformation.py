@@ -1,6 +1,7 @@
 """CloudFormation, through boto3. What is applied is the change set that was judged."""
 
 import io
+import json
 import time
 import uuid
 from collections.abc import Iterable, Iterator
@@ -14,16 +15,20 @@ from policykit.core.errors import PolicykitError, error
 from policykit.core.extras import needing
 from policykit.core.files import read_source
 from policykit.fleet.iac import previews
-from policykit.fleet.iac.model import Change, Plan, Site
+from policykit.fleet.iac.model import UNKNOWN, Change, Plan, Site
 from policykit.fleet.iac.workspace import TIMEOUT_SECONDS
-from policykit.jobs.model import JobType
+from policykit.jobs.model import Job, JobType
 from policykit.jobs.reader import read_job_stream
 
 POLL_SECONDS = 2
 _MAX_TEMPLATE_BYTES = 51_200
 _NO_CHANGES = ("didn't contain changes", "No updates are to be performed")
-_UNBUILT = (None, "REVIEW_IN_PROGRESS", "DELETE_COMPLETE")
+_NEVER_CREATED = "ROLLBACK_COMPLETE"
+_UNBUILT = (None, "REVIEW_IN_PROGRESS", "DELETE_COMPLETE", _NEVER_CREATED)
 _REPAIRS = {"DELETED": "create", "MODIFIED": "update"}
+_ACTIONS = {"Add": "create", "Modify": "update", "Remove": "delete"}
+_RETAINED = ("Retain", "RetainExceptOnCreate")
+_HIDDEN = "****"
 
 
 class CloudFormation:
@@ -47,10 +52,12 @@ class CloudFormation:
     def plan(self, destroy: bool = False) -> Plan:
         try:
             with self._calling():
-                built = self._settled() not in _UNBUILT
+                status = self._settled()
                 if destroy:
-                    return self._removal() if built else Plan(())
-                return self._change_set(built)
+                    return Plan(()) if status in _UNBUILT else self._removal()
+                if status == _NEVER_CREATED:  # It holds nothing, and takes no change set.
+                    self.destroy(Plan(()))
+                return self._change_set(built=status not in _UNBUILT)
         except PolicykitError as cause:
             # CloudFormation reports a change set with nothing in it as a failure.
             if any(words in str(cause) for words in _NO_CHANGES):
@@ -77,36 +84,74 @@ class CloudFormation:
         with self._calling():
             if self._settled() in _UNBUILT:
                 return (Change(self.site.stack, "create"),)
-            id = self._client.detect_stack_drift(**self._name)["StackDriftDetectionId"]
-            for _ in _polls("drift detection"):
-                found = self._client.describe_stack_drift_detection_status(StackDriftDetectionId=id)
-                if found["DetectionStatus"] != "DETECTION_IN_PROGRESS":
-                    break
-            if found["DetectionStatus"] != "DETECTION_COMPLETE":
-                why = found.get("DetectionStatusReason")
-                raise self.site.failure(f"drift detection failed: {why}")
+            # Detection compares the account with the stack's template, whoever last replaced it.
+            if not self._is_as_packaged():
+                return (Change(self.site.stack, "update"),)
+            found = self._detected()
+            # It passes over the types that it does not support.
+            listed = self._pages("list_stack_resources", "StackResourceSummaries")
             return tuple(
-                Change(each["LogicalResourceId"], _REPAIRS[each["StackResourceDriftStatus"]])
-                for each in self._pages("describe_stack_resource_drifts", "StackResourceDrifts")
-                if each["StackResourceDriftStatus"] in _REPAIRS
+                Change(name, _REPAIRS.get(found.get(name, ""), UNKNOWN))
+                for name in (each["LogicalResourceId"] for each in listed)
+                if found.get(name) != "IN_SYNC"
             )
+
+    def _detected(self) -> dict[str, str]:
+        id = self._client.detect_stack_drift(**self._name)["StackDriftDetectionId"]
+        for _ in _polls("drift detection"):
+            found = self._client.describe_stack_drift_detection_status(StackDriftDetectionId=id)
+            if found["DetectionStatus"] != "DETECTION_IN_PROGRESS":
+                break
+        if found["DetectionStatus"] != "DETECTION_COMPLETE":
+            why = found.get("DetectionStatusReason")
+            raise self.site.failure(f"drift detection failed: {why}")
+        drifts = self._pages("describe_stack_resource_drifts", "StackResourceDrifts")
+        return {each["LogicalResourceId"]: each["StackResourceDriftStatus"] for each in drifts}
+
+    def _is_as_packaged(self) -> bool:
+        template = self._job(read_source(self.site.source).text).payload
+        if _echoed(template) != _echoed(self._deployed("Original")):
+            return False
+        declared = template.get("Parameters") or {}
+        values = {key: each.get("Default") for key, each in declared.items()} | self._parameters()
+        (stack,) = self._client.describe_stacks(**self._name)["Stacks"]
+        return all(
+            each["ParameterValue"] == _HIDDEN
+            or _echoed(each["ParameterValue"]) == _echoed(values.get(each["ParameterKey"]))
+            for each in stack.get("Parameters", ())
+        )
+
+    def _deployed(self, stage: str) -> Any:
+        """The stack's own template. botocore has parsed it already if it is JSON."""
+        body = self._client.get_template(**self._name, TemplateStage=stage)["TemplateBody"]
+        return self._job(body if isinstance(body, str) else json.dumps(body)).payload
+
+    def _job(self, template: str) -> Job:
+        job = read_job_stream(io.BytesIO(template.encode()), self.site.infrastructure.path)
+        return replace(job, type=JobType.CLOUDFORMATION)
+
+    def _parameters(self) -> dict[str, str]:
+        """A parameter's name has no underscore: `install_id` is `InstallId`."""
+        return {
+            "".join(word[:1].upper() + word[1:] for word in name.split("_")): value
+            for name, value in self.site.variables.items()
+        }
 
     def _change_set(self, built: bool) -> Plan:
         text = read_source(self.site.source).text
         if len(text.encode()) > _MAX_TEMPLATE_BYTES:
             limit = f"CloudFormation's limit of {_MAX_TEMPLATE_BYTES:,} bytes"
             raise error(f"`{self.site.infrastructure.path}` is over {limit}")
-        template = read_job_stream(io.BytesIO(text.encode()), self.site.infrastructure.path)
+        template = self._job(text)
         name = f"policykit-{uuid.uuid4()}"
         self._client.create_change_set(
             **self._name,
             ChangeSetName=name,
             ChangeSetType="UPDATE" if built else "CREATE",
             TemplateBody=text,
-            # A parameter's name has no underscore: `install_id` is `InstallId`.
             Parameters=[
-                {"ParameterKey": key.title().replace("_", ""), "ParameterValue": value}
-                for key, value in self.site.variables.items()
+                {"ParameterKey": key, "ParameterValue": value}
+                for key, value in self._parameters().items()
             ],
             Capabilities=["CAPABILITY_NAMED_IAM"],
         )
@@ -120,21 +165,20 @@ class CloudFormation:
             raise self.site.failure(f"the change set failed: {why}")
         listed = self._pages("describe_change_set", "Changes", ChangeSetName=name)
         plan = self._planned(_change(each["ResourceChange"]) for each in listed)
-        return Plan(
-            (replace(template, type=JobType.CLOUDFORMATION), *plan.jobs), plan.changes, name
-        )
+        return Plan((template, *plan.jobs), plan.changes, name)
 
     def _removal(self) -> Plan:
-        resources = self._pages("list_stack_resources", "StackResourceSummaries")
-        return self._planned(
-            (Change(each["LogicalResourceId"], "delete"), each["ResourceType"])
-            for each in resources
-        )
+        """A resource whose `Condition` is false counts too."""
+        typed = []
+        for name, each in self._deployed("Processed")["Resources"].items():
+            action = "forget" if each.get("DeletionPolicy") in _RETAINED else "delete"
+            typed.append((Change(name, action), each["Type"]))
+        return self._planned(typed)
 
     def _planned(self, typed: Iterable[tuple[Change, str]]) -> Plan:
-        """Its job has the deletions and replacements, if there are any."""
+        """Its job has what leaves the stack, if anything does."""
         changes = dict(typed)
-        endings = [(c, kind) for c, kind in changes.items() if c.action in ("delete", "replace")]
+        endings = [(c, kind) for c, kind in changes.items() if c.action not in ("create", "update")]
         return Plan((previews.from_cloudformation(endings),) if endings else (), tuple(changes))
 
     def _settled(self) -> str | None:
@@ -174,11 +218,19 @@ class CloudFormation:
 
 
 def _change(change: Any) -> tuple[Change, str]:
-    """A replacement that only may happen counts as one."""
-    action = {"Add": "create", "Remove": "delete"}.get(change["Action"], "update")
+    """A replacement that only may happen counts as one, as does an action that is not known."""
+    action = _ACTIONS.get(change["Action"], "replace")
     if change.get("Replacement") in ("True", "Conditional"):
         action = "replace"
+    elif action == "delete" and change.get("PolicyAction") == "Retain":
+        action = "forget"
     return Change(change["LogicalResourceId"], action), change["ResourceType"]
+
+
+def _echoed(value: Any) -> bytes:
+    """As CloudFormation gives it back: as text, with `?` for whatever is not ASCII."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return text.encode("ascii", "replace")
 
 
 def _polls(what: str) -> Iterator[None]:

@@ -9,7 +9,7 @@ from typing import Any
 from policykit.core.errors import did_you_mean, error
 from policykit.core.files import read_stream
 from policykit.fleet.iac.model import Change, Plan
-from policykit.fleet.iac.previews import changes_in
+from policykit.fleet.iac.previews import drift_in, plan_of
 from policykit.fleet.iac.workspace import Workspace
 from policykit.jobs.decoding import MAX_JOB_BYTES, decode
 from policykit.jobs.model import Job
@@ -47,8 +47,7 @@ class Declared:
 
     def plan(self, destroy: bool = False) -> Plan:
         job = self._job(self._commands.plan_destroy if destroy else self._commands.plan)
-        changes = changes_in(job)
-        return Plan(() if changes == () else (job,), changes or (), self._place.plan_digest())
+        return plan_of(job, self._place.plan_digest())
 
     def apply(self, plan: Plan) -> None:
         self._place.require_plan(plan.artifact)
@@ -59,10 +58,7 @@ class Declared:
         self._run(self._commands.destroy)
 
     def drift(self) -> tuple[Change, ...]:
-        changes = changes_in(self._job(self._commands.drift or self._commands.plan))
-        if changes is None:
-            raise error(f"what `{self._commands.program}` printed does not tell what has changed")
-        return changes
+        return drift_in(plan_of(self._job(self._commands.drift or self._commands.plan)))
 
     def _job(self, arguments: Sequence[str]) -> Job:
         output, name = io.BytesIO(self._run(arguments)), f"the output of `{self._commands.program}`"

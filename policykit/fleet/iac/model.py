@@ -15,6 +15,7 @@ from policykit.jobs.masking import masker
 from policykit.jobs.model import Job
 from policykit.packages.infrastructure import Infrastructure
 
+UNKNOWN = "unknown"
 _SECRET_VARIABLE = re.compile("SECRET|TOKEN|PASS|KEY|CREDENTIALS")
 
 
@@ -72,7 +73,7 @@ class Site(Struct, frozen=True, kw_only=True, eq=False):
 class Change(Struct, frozen=True):
     address: str
     action: str
-    """`create`, `update`, `replace`, `delete` or `forget`."""
+    """`create`, `update`, `replace`, `delete` or `forget`. In drift, `UNKNOWN` if unchecked."""
 
 
 class Plan(Struct, frozen=True):

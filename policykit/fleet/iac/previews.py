@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from policykit.core.errors import error
 from policykit.core.published import Data
-from policykit.fleet.iac.model import Change
+from policykit.fleet.iac.model import Change, Plan
 from policykit.jobs.adapters import adapter_for, unwrapped
 from policykit.jobs.changes.pulumi import UNKNOWN_VALUE
 from policykit.jobs.model import Job, JobType
@@ -50,20 +50,27 @@ class _Stack(Struct):
     resources: list[_Managed]
 
 
-def changes_in(job: Job) -> tuple[Change, ...] | None:
-    """None if the job does not show all that it would change."""
-    job = unwrapped(job)
-    reading = adapter_for(job).read(job)
+def plan_of(job: Job, artifact: str = "") -> Plan:
+    """A job that lists no change still goes to the gate, unless it shows that there is none."""
+    inner = unwrapped(job)
+    reading = adapter_for(inner).read(inner)
     facts = [item.facts["changes"] for item in reading.items if "changes" in item.facts]
     listed = tuple(Change(c["address"], c["action"]) for fact in facts for c in fact.value())
-    return listed or (() if facts and not reading.findings else None)
+    is_idle = facts and not (listed or reading.findings)
+    return Plan(() if is_idle else (job,), listed, artifact)
+
+
+def drift_in(plan: Plan) -> tuple[Change, ...]:
+    if plan.jobs and not plan.changes:
+        raise error("the tool's plan does not show all that it would change")
+    return plan.changes
 
 
 def from_cloudformation(endings: Iterable[tuple[Change, str]]) -> Job:
-    """What a template cannot show: each resource that is deleted or replaced, with its type."""
+    """What a template cannot show: each resource that leaves the stack, with its type."""
     return _preview(
         _step(
-            Change(change.address, "delete"),
+            Change(change.address, "discard" if change.action == "forget" else "delete"),
             f"aws-native:{kind.removeprefix('AWS::').replace('::', ':')}",
         )
         for change, kind in endings

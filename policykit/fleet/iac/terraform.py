@@ -6,7 +6,7 @@ import json
 from msgspec.structs import replace
 
 from policykit.fleet.iac.model import Change, Plan
-from policykit.fleet.iac.previews import changes_in
+from policykit.fleet.iac.previews import drift_in, plan_of
 from policykit.fleet.iac.workspace import Workspace
 from policykit.jobs.model import JobType
 from policykit.jobs.reader import read_job_stream
@@ -14,6 +14,8 @@ from policykit.packages.infrastructure import Tool
 
 # Override files are merged in name order, and the last backend wins.
 _OVERRIDE = "~policykit_override.tf.json"
+# So are these. Any `.tfvars` that the source holds would win over `TF_VAR_` variables.
+_VARIABLES = "~policykit.auto.tfvars.json"
 _QUIET = ("-input=false", "-no-color")
 # After a worker is killed, its run may still hold the lock for a while.
 _PATIENT = (*_QUIET, "-lock-timeout=10m")
@@ -22,7 +24,7 @@ _PATIENT = (*_QUIET, "-lock-timeout=10m")
 class Terraform:
     def __init__(self, place: Workspace) -> None:
         self.site, self._place = place.site, place
-        self._environment = {f"TF_VAR_{name}": v for name, v in self.site.variables.items()}
+        (place.source / _VARIABLES).write_text(json.dumps(self.site.variables))
         # Whatever backend the source names, installs must not share a state.
         backend = {"local": {"path": str(self.site.state / "terraform.tfstate")}}
         (place.source / _OVERRIDE).write_text(json.dumps({"terraform": {"backend": backend}}))
@@ -36,8 +38,7 @@ class Terraform:
         is_tofu = self.site.infrastructure.tool is Tool.OPENTOFU
         kind = JobType.OPENTOFU_MODULE if is_tofu else JobType.TERRAFORM_MODULE
         job = replace(job, type=kind, artifact_digest=f"sha256:{digest}")
-        changes = changes_in(job) or ()
-        return Plan((job,) if changes else (), changes, digest)
+        return plan_of(job, digest)
 
     def apply(self, plan: Plan) -> None:
         self._place.require_plan(plan.artifact)
@@ -46,7 +47,7 @@ class Terraform:
     destroy = apply
 
     def drift(self) -> tuple[Change, ...]:
-        return self.plan().changes
+        return drift_in(self.plan())
 
     def _run(self, *arguments: str) -> bytes:
-        return self._place.run(arguments, self._environment)
+        return self._place.run(arguments, {})

@@ -4,6 +4,8 @@ import pytest
 
 from policykit.core.errors import PolicykitError
 from policykit.fleet.iac import adapter_for, deploy
+from policykit.fleet.iac.previews import drift_in, plan_of
+from policykit.jobs.model import Job
 from tests.support import iac
 from tests.support.outside import program
 
@@ -27,10 +29,14 @@ resource "aws_iam_policy" "reader" {
   })
 }
 """
-BUILT_IN = """
-terraform {
-  backend "local" { path = "../shared.tfstate" }
+CLOUD = """
+cloud {
+  hostname     = "not a host"
+  organization = "acme"
+  workspaces { name = "shared" }
 }
+"""
+BUILT_IN = """
 variable "install_id" {}
 resource "terraform_data" "marker" { input = var.install_id }
 """
@@ -54,23 +60,37 @@ def test_terraform_deploys_to_aws_and_sees_a_deletion(tmp_path):
             assert iac.changes(adapter.drift()) == {"aws_iam_policy.reader": "create"}
 
 
-@pytest.mark.parametrize(("tool", "name"), [("terraform", "terraform"), ("opentofu", "tofu")])
-def test_each_install_has_its_own_state_whatever_backend_the_source_names(tmp_path, tool, name):
+@pytest.mark.parametrize(
+    ("tool", "name", "backend"),
+    [
+        ("terraform", "terraform", CLOUD),
+        ("opentofu", "tofu", 'backend "local" { path = "../shared.tfstate" }'),
+    ],
+    ids=["terraform", "opentofu"],
+)
+def test_each_install_has_its_own_state_and_values(tmp_path, tool, name, backend):
     program(name)
+    files = {"main.tf": BUILT_IN, "terraform.tfvars": 'install_id = "left-over"'}
+    files["z.auto.tfvars"] = files["terraform.tfvars"]
+    files["backend.tf"] = f"terraform {{\n{backend}\n}}"
     one, other = (
-        iac.site(tmp_path, tool, {"main.tf": BUILT_IN}, install=id, variables=("install_id",))
+        iac.site(tmp_path, tool, files, install=id, variables=("install_id",))
         for id in ("inl1", "../inl1")
     )
-    assert not iac.deployed(one, dry_run=True).applied
-    assert iac.changes(iac.deployed(one).changes) == {"terraform_data.marker": "create"}
-    assert iac.deployed(one).decision is None
-    assert iac.deployed(other).applied
-    assert iac.deployed(one, destroy=True).applied
-    states = sorted((tmp_path / "states").rglob("terraform.tfstate"))
-    assert [len(json.loads(state.read_text())["resources"]) for state in states] == [1, 0]
+    with adapter_for(one) as adapter:
+        created = deploy(adapter, iac.decide)
+        assert iac.changes(created.changes) == {"terraform_data.marker": "create"}
+        assert deploy(adapter, iac.decide).decision is None
+        assert iac.deployed(other).applied
+        assert deploy(adapter, iac.decide, destroy=True).applied
+    kept, gone = (
+        json.loads(state.read_text())["resources"]
+        for state in sorted((tmp_path / "states").rglob("terraform.tfstate"))
+    )
+    assert (kept[0]["instances"][0]["attributes"]["input"]["value"], gone) == ("../inl1", [])
 
 
-def test_a_plan_that_changes_after_the_decision_is_not_applied(tmp_path):
+def test_neither_a_dry_run_nor_a_plan_that_has_changed_is_applied(tmp_path):
     program("terraform")
     site = iac.site(tmp_path, "terraform", {"main.tf": BUILT_IN}, variables=("install_id",))
     with adapter_for(site) as adapter:
@@ -78,6 +98,15 @@ def test_a_plan_that_changes_after_the_decision_is_not_applied(tmp_path):
         adapter.plan(destroy=True)
         with pytest.raises(PolicykitError, match="changed since it was judged"):
             adapter.apply(judged)
+        assert not deploy(adapter, iac.decide, dry_run=True).applied
+    assert not (site.state / "terraform.tfstate").exists()
+
+
+def test_a_plan_that_hides_its_changes_is_judged_and_is_not_free_of_drift():
+    plan = plan_of(Job(payload={"format_version": "1.2", "resource_changes": [], "errored": True}))
+    assert not iac.decide(plan.jobs).allowed
+    with pytest.raises(PolicykitError, match="does not show all"):
+        drift_in(plan)
 
 
 def test_a_variable_that_the_install_lacks_is_named(tmp_path):

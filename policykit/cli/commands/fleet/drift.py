@@ -66,6 +66,8 @@ def _lines(results: Mapping[str, Drift], styled: Style, verbose: bool) -> Iterat
     for id, drift in results.items():
         if verbose or len(results) == 1:
             yield from (*drift_lines(drift, styled, verbose), "")
+        elif drift.drifted is Drifted.NO and drift.region_assumed:
+            yield styled(f"{id}: clean, provided that its region is {drift.install.region}")
         elif drift.drifted is not Drifted.NO:
             word = "drifted" if drift.drifted is Drifted.YES else "undecided"
             yield f"{styled(id, 'bold')}: {word}"
