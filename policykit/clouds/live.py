@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from policykit.app.model import App
 from policykit.app.roles import Policy, Role, RoleKind
-from policykit.clouds.refreshing import _checked as checked_endpoint
+from policykit.clouds.refreshing import checked_endpoint
 from policykit.core.document import Located, Node
 from policykit.core.errors import error
 from policykit.core.files import MEGABYTE, read_source

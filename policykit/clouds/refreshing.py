@@ -95,7 +95,7 @@ def update(
     """Nothing is written until the whole catalogue has been fetched and checked."""
     path = directory / catalog.shipped.name
     previous = _previous(catalog, path)
-    job = Job(endpoint and _checked(endpoint), previous, today.isoformat(), progress)
+    job = Job(endpoint and checked_endpoint(endpoint), previous, today.isoformat(), progress)
     content = catalog.fetch(job)
     if not catalog.is_sound(content):
         raise error("the API's reply lacks fields that the catalogue needs")
@@ -121,7 +121,7 @@ def _previous(catalog: Refreshable, path: Path) -> Any:
     return read_copy(catalog.shipped, bool)
 
 
-def _checked(endpoint: str) -> str:
+def checked_endpoint(endpoint: str) -> str:
     with contextlib.suppress(ValueError):
         url = urlsplit(endpoint)
         safe = url.scheme == "https" or (url.scheme == "http" and url.hostname in _LOOPBACK)

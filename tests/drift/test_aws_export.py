@@ -46,7 +46,10 @@ def boundary(export):
 def test_as_text(export):
     done = run("drift", APPS["aws"], "--export", AWS_EXPORT)
     assert done.status == 0 and "deprovision: same" in done.out
-    assert done.out.endswith(f"install `{ID}` (123456789012, us-east-1) has not drifted\n")
+    outcome = f"install `{ID}` (123456789012, us-east-1) has not drifted"
+    assert f"{outcome}, provided that this is its region" in done.out
+    done = run("drift", APPS["aws"], "--export", AWS_EXPORT, "--region", "us-east-1")
+    assert done.out.endswith(f"{outcome}\n")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -144,8 +147,10 @@ def test_toggles(export, drift):
 
 def test_a_stack_of_roles_alone(export, drift):
     export["RoleDetailList"].remove(role(export, "runner"))
-    assert changed(drift()) == {"runner": "removed"}
-    assert drift("--runner", RUNNER)["drifted"] == "no"
+    assert changed(drift("--region", "us-east-1")) == {"runner": "removed"}
+    assert "pass `--region`" in str(drift("--runner", RUNNER))
+    assert drift("--runner", RUNNER)["drifted"] == "undecided"
+    assert drift("--runner", RUNNER, "--region", "us-east-1")["drifted"] == "no"
     assert ("drift-trust", "backup") in found(drift("--runner", f"{IAM}role/other"))
 
 
@@ -183,7 +188,33 @@ def test_which_install(export, drift):
 
 
 def test_a_given_region_is_not_guessed(drift):
-    assert changed(drift("--region", "eu-west-1"))["backup"] == "different"
+    result = drift("--region", "eu-west-1")
+    assert (changed(result)["backup"], result["region_assumed"]) == ("different", False)
+
+
+def test_the_runner_alone_says_which_region_is_meant(export, drift):
+    runner = role(export, "runner")
+    export["RoleDetailList"].remove(runner)
+    export |= json.loads(json.dumps(export).replace("us-east-1", "eu-west-1"))
+    export["RoleDetailList"].append(runner)
+    result = drift()
+    assert (result["install"]["region"], result["region_assumed"]) == ("us-east-1", True)
+    assert changed(result)["backup"] == "different" and "runner" not in changed(result)
+
+
+def test_the_rest_of_an_ordinary_account(export, drift):
+    linked = f"{IAM}role/aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling"
+    trust = {"Effect": "Allow", "Principal": {"Service": "autoscaling.amazonaws.com"}}
+    record = {"RoleName": "AWSServiceRoleForAutoScaling", "Arn": linked, "RoleLastUsed": {}}
+    record["AssumeRolePolicyDocument"] = {"Statement": [trust | {"Action": "sts:AssumeRole"}]}
+    export["RoleDetailList"].insert(0, record)
+    export["UserDetailList"] = [{"UserName": "audit", "GroupList": []}]
+    for each in export["Policies"]:
+        old = {"Document": policy("*"), "VersionId": "v0", "IsDefaultVersion": False}
+        each["PolicyVersionList"].insert(0, old)
+    assert drift()["drifted"] == "no"
+    role(export, "backup")["Arn"] = f"{IAM}role/team/{ID}-backup"
+    assert changed(drift()) == {"backup": "undecided"}
 
 
 @pytest.mark.parametrize("text", ["", '{"RoleDetailList": [', "[]", "{}", "[" * 100_000], ids=len)

@@ -1,21 +1,17 @@
-"""The compiled stack on moto, changed by IAM's own calls."""
+"""An install's roles on moto, changed by IAM's own calls."""
 
 import json
 from contextlib import ExitStack
 
 import pytest
-import yaml
 from botocore.awsrequest import AWSResponse
 
-import policykit
 from policykit.api.drifting import detect_drift
 from policykit.clouds.aws.live import iam as live_iam
 from policykit.clouds.aws.session import client
-from policykit.clouds.interface import StackOptions
-from policykit.clouds.registry import cloud
 from policykit.drift.render import drift_data
 from tests.support.cli import run_json
-from tests.support.drift import APPS, IAM, ID, actions, changed, found, policy
+from tests.support.drift import APPS, AWS_EXPORT, IAM, ID, actions, changed, found, policy
 from tests.support.iac import aws, moto
 
 MAINTENANCE = {"RoleName": f"{ID}-maintenance"}
@@ -23,20 +19,28 @@ MAINTENANCE = {"RoleName": f"{ID}-maintenance"}
 
 @pytest.fixture(scope="module")
 def credentials():
-    app = policykit.load(APPS["aws"], install=policykit.Install(ID))
-    stack = yaml.safe_load(cloud("aws").compile(app, StackOptions()).files["aws/stack.yaml"])
-    # The machine and network take moto most of its time, and have no part in drift.
-    resources = {k: r for k, r in stack["Resources"].items() if r["Type"].startswith("AWS::IAM::")}
-    toggles = {k: v for k, v in stack["Parameters"].items() if k.startswith("Enable")}
-    conditions = {k: stack["Conditions"][k] for k in toggles}
-    template = {"Parameters": toggles, "Conditions": conditions, "Resources": resources}
+    export = json.loads(AWS_EXPORT.read_text())
     with moto() as credentials:
-        aws("cloudformation", credentials).create_stack(
-            StackName="install",
-            TemplateBody=json.dumps(template),
-            Capabilities=["CAPABILITY_NAMED_IAM"],
-        )
+        iam = aws("iam", credentials)
+        for each in export["Policies"]:
+            document = json.dumps(each["PolicyVersionList"][0]["Document"])
+            iam.create_policy(PolicyName=each["Arn"].rpartition("/")[2], PolicyDocument=document)
+        for each in export["RoleDetailList"]:
+            create_role(iam, each)
         yield credentials
+
+
+def create_role(iam, record):
+    name = {"RoleName": record["RoleName"]}
+    trust = json.dumps(record["AssumeRolePolicyDocument"])
+    iam.create_role(**name, AssumeRolePolicyDocument=trust)
+    for each in record["RolePolicyList"]:
+        iam.put_role_policy(**name, **each | {"PolicyDocument": json.dumps(each["PolicyDocument"])})
+    for each in record["AttachedManagedPolicies"]:
+        iam.attach_role_policy(**name, PolicyArn=each["PolicyArn"])
+    if limit := record.get("PermissionsBoundary"):
+        arn = limit["PermissionsBoundaryArn"]
+        iam.put_role_permissions_boundary(**name, PermissionsBoundary=arn)
 
 
 @pytest.fixture
@@ -93,6 +97,12 @@ def test_a_boundary_removed(credentials, iam, undo):
     own = f"{IAM}policy/{ID}-maintenance-boundary"
     undo(iam.put_role_permissions_boundary, **MAINTENANCE, PermissionsBoundary=own)
     assert found(check(credentials)) == {("drift-boundary", "maintenance")}
+
+
+def test_a_profile_that_does_not_exist_is_undecided(credentials, tmp_path):
+    own = {"AWS_PROFILE": "absent", "AWS_CONFIG_FILE": str(tmp_path / "config")}
+    result = check(own | {"AWS_ENDPOINT_URL": credentials["AWS_ENDPOINT_URL"]})
+    assert result["drifted"] == "undecided" and "absent" in result["findings"][0]["message"]
 
 
 def intercepted(monkeypatch, event, handler):

@@ -130,6 +130,7 @@ def test_an_assignment_at_another_scope(files, guid, scope, drifted):
     azure_assign(files, "maintenance", guid, scope)
     result = live(files)
     assert (result["drifted"], result["grew"]) == (drifted, drifted == "yes")
+    assert guid != OWNER or "which can add `" in result["findings"][0]["message"]
 
 
 def test_trust_and_toggles(files, drift):

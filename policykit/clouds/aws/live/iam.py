@@ -13,6 +13,7 @@ from policykit.clouds.aws import catalog
 from policykit.clouds.aws.session import client
 from policykit.clouds.live import Connection, UnreadError, paged, read_export
 from policykit.core.errors import error
+from policykit.core.extras import needing
 
 Document: TypeAlias = dict[str, Any] | str
 """As text, it is JSON that may be URL-encoded."""
@@ -119,8 +120,14 @@ class Api:
     """Asks for one role at a time, so that it needs no right to read the account's others."""
 
     def __init__(self, connection: Connection) -> None:
-        self._iam = client("iam", connection.credentials, _SIGNING_REGION, connection.endpoint)
+        self._connection = connection
         self._documents: dict[str, Document] = {}
+
+    @cached_property
+    def _iam(self) -> Any:
+        """Made at the first call, since a profile that is missing fails as a call does."""
+        connection = self._connection
+        return client("iam", connection.credentials, _SIGNING_REGION, connection.endpoint)
 
     @cached_property
     def roles(self) -> Sequence[RoleRecord]:
@@ -159,8 +166,9 @@ class Api:
 
 @contextmanager
 def _calling() -> Iterator[None]:
-    from botocore.exceptions import BotoCoreError, ClientError
-    from botocore.parsers import ResponseParserError
+    with needing("aws", "calling AWS"):
+        from botocore.exceptions import BotoCoreError, ClientError
+        from botocore.parsers import ResponseParserError
 
     try:
         yield
