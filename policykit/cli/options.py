@@ -30,10 +30,17 @@ def add_verbose(parser: argparse.ArgumentParser) -> None:
 def add_install(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the install (a value left out stands for every value)")
     group.add_argument("--cloud", choices=["aws", "azure", "gcp"], help="default: the app's own")
-    group.add_argument("--install-id", metavar="ID")
+    group.add_argument("--install-id", metavar="ID", help="the install's id")
     group.add_argument("--account-id", metavar="ID", help="account, subscription or project")
-    group.add_argument("--region")
-    group.add_argument("--input", metavar="NAME=VALUE", action="append", default=[], type=_pair)
+    group.add_argument("--region", help="where it is installed")
+    group.add_argument(
+        "--input",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        type=_pair,
+        help="the value of one of the app's inputs",
+    )
     help = "a service control policy, or a directory of those at another level of the organization"
     group.add_argument("--scp", metavar="FILE", action="append", default=[], type=Path, help=help)
 

@@ -58,15 +58,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     bare = parser.add_argument_group("what a bare plan or manifest belongs to")
     bare.add_argument("--id", help="the job's id in the log (default: a new one)")
     bare.add_argument("--type", help=", ".join(policykit.JobType))
-    bare.add_argument("--component", metavar="NAME")
+    help = "the component or action that it belongs to"
+    bare.add_argument("--component", metavar="NAME", help=help)
     bare.add_argument("--operation", help="deploy, teardown, provision and so on")
     bare.add_argument("--role", help="its id, name, ARN or email (default: the configured one)")
     bare.add_argument("--namespace", help="for manifests that name none")
     help = "the binary plan, manifests or script that is applied, which the job must describe"
     bare.add_argument("--artifact", metavar="FILE", type=Path, help=help)
     toggles = parser.add_argument_group("roles that the customer has switched on or off")
-    toggles.add_argument("--enable", metavar="ROLE", action="append", default=[])
-    toggles.add_argument("--disable", metavar="ROLE", action="append", default=[])
+    help = "a role that is switched on"
+    toggles.add_argument("--enable", metavar="ROLE", action="append", default=[], help=help)
+    help = "a role that is switched off"
+    toggles.add_argument("--disable", metavar="ROLE", action="append", default=[], help=help)
     _add_desk(parser)
     options.add_rules(parser)
     options.add_approval(parser)

@@ -19,7 +19,7 @@ from policykit.review.pack.render import verification_data, verification_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("pack", metavar="PACK", type=Path)
+    parser.add_argument("pack", metavar="PACK", type=Path, help="the review pack's directory")
     parser.add_argument("--key", metavar="FILE", type=Path, required=True, help="your private key")
     help = "the vendor's public key; without it the pack's signer is not checked"
     parser.add_argument(

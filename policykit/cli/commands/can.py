@@ -25,7 +25,8 @@ _LOOKS = {policykit.Reply.YES: "green", policykit.Reply.NO: "red"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", metavar="TARGET", type=Path, help="an app, or a policy file")
     parser.add_argument("action", metavar="ACTION", nargs="?", help="wildcards allowed")
-    parser.add_argument("resource", metavar="RESOURCE", nargs="?", default="*")
+    help = "wildcards allowed (default: any)"
+    parser.add_argument("resource", metavar="RESOURCE", nargs="?", default="*", help=help)
     help = "one exact request, as JSON; a context key that it lacks is absent"
     parser.add_argument("--request", metavar="FILE", type=Path, help=help)
     parser.add_argument("--role", metavar="ID", help="default: each of the app's roles")

@@ -27,7 +27,8 @@ _DEFAULT_DIRECTORY = "policykit-catalogs"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=["show", "update"], default="show")
+    help = "default: show"
+    parser.add_argument("action", nargs="?", choices=["show", "update"], default="show", help=help)
     parser.add_argument("--cloud", choices=["aws", "azure", "gcp"], help="`update` needs it")
     options.add_format(parser)
     group = parser.add_argument_group("update")

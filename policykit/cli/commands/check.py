@@ -24,7 +24,8 @@ from policykit.output.terminal import check_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("apps", metavar="APP", nargs="+", type=Path)
+    help = "an app's directory, or a review pack"
+    parser.add_argument("apps", metavar="APP", nargs="+", type=Path, help=help)
     options.add_format(parser, *CI_FORMATS)
     options.add_verbose(parser)
     help = "the least severity that fails (default: error)"

@@ -13,7 +13,8 @@ from policykit.cli.parser import build_parser
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("shell", choices=shtab.SUPPORTED_SHELLS)
+    help = "the shell that will read the script"
+    parser.add_argument("shell", choices=shtab.SUPPORTED_SHELLS, help=help)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -23,7 +23,7 @@ from policykit.output.json_text import SCHEMA_VERSION
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", metavar="QUERY", nargs="?")
+    parser.add_argument("query", metavar="QUERY", nargs="?", help="a path such as data.nuon.deny")
     help = "Rego, JSON or YAML files, or directories of them"
     parser.add_argument(
         "-d", "--data", metavar="FILE", nargs="+", action="extend", default=[], help=help

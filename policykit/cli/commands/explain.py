@@ -12,7 +12,8 @@ from policykit.cli.console import show_json, show_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("rule", metavar="ID", nargs="?")
+    help = "as a finding names it (default: list them all)"
+    parser.add_argument("rule", metavar="ID", nargs="?", help=help)
     options.add_format(parser)
 
 

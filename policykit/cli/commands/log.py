@@ -51,19 +51,22 @@ _SHOWN = 50
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=list(_OPTIONS), default="show")
+    help = "default: show"
+    parser.add_argument("action", nargs="?", choices=list(_OPTIONS), default="show", help=help)
     help = f"a path or a database's URL; `verify` also takes an export (default: {DEFAULT_LOG})"
     parser.add_argument("--log", metavar="URL-or-path", default=DEFAULT_LOG, help=help)
     options.add_format(parser, *_EXPORTS)
     group = parser.add_argument_group("show and export")
-    group.add_argument("--install", "--install-id", metavar="ID", action="append")
-    group.add_argument("--tenant", metavar="NAME")
-    group.add_argument("--job", metavar="ID")
+    help = "of this install; may be repeated"
+    group.add_argument("--install", "--install-id", metavar="ID", action="append", help=help)
+    group.add_argument("--tenant", metavar="NAME", help="of this tenant's installs")
+    group.add_argument("--job", metavar="ID", help="of this job")
     group.add_argument("--type", help="the job's type")
-    group.add_argument("--role")
+    group.add_argument("--role", help="the job's role")
     group.add_argument("--rule", metavar="ID", help="the rule of a finding or an override")
-    group.add_argument("--decision", choices=["allow", "deny"])
-    group.add_argument("--kind", choices=KINDS, action="append")
+    group.add_argument("--decision", choices=["allow", "deny"], help="as it was answered")
+    help = "the record's kind; may be repeated"
+    group.add_argument("--kind", choices=KINDS, action="append", help=help)
     group.add_argument("--since", metavar="TIME", help="a date or a time, by default in UTC")
     group.add_argument("--until", metavar="TIME", help="a date includes that day")
     help = f"show the latest N (default: {_SHOWN})"

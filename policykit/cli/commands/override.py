@@ -27,17 +27,24 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=["create", "list", "revoke"], default="list")
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=["create", "list", "revoke"],
+        default="list",
+        help="default: list",
+    )
     parser.add_argument("id", metavar="ID", nargs="?", help="the override to revoke")
     parser.add_argument("--all", action="store_true", help="also list those that have ended")
     help = f"the hook's log (default: {DEFAULT_LOG})"
     parser.add_argument("--log", metavar="URL-or-path", default=DEFAULT_LOG, help=help)
     options.add_format(parser)
     group = parser.add_argument_group("create needs all of these")
-    group.add_argument("--install", "--install-id", metavar="ID")
+    help = "the one install that it holds for"
+    group.add_argument("--install", "--install-id", metavar="ID", help=help)
     group.add_argument("--rule", metavar="ID", help="as a finding names it")
     group.add_argument("--person", metavar="NAME", help="who answers for it")
-    group.add_argument("--reason", metavar="TEXT")
+    group.add_argument("--reason", metavar="TEXT", help="why, for the log")
     help = "such as 30m, 2h or 1d, or a time (by default in UTC); 7 days at most"
     group.add_argument("--expires", metavar="WHEN", help=help)
 

@@ -39,7 +39,8 @@ _OPTIONS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=list(_OPTIONS), default="list")
+    help = "default: list"
+    parser.add_argument("action", nargs="?", choices=list(_OPTIONS), default="list", help=help)
     help = "a directory, an archive, or NAME[@VERSION]"
     parser.add_argument("targets", metavar="PACKAGE", nargs="*", help=help)
     options.add_format(parser)

@@ -20,7 +20,8 @@ from policykit.review.pack.names import SOURCES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("app", metavar="APP", type=Path)
+    help = "an app's directory, or a review pack"
+    parser.add_argument("app", metavar="APP", type=Path, help=help)
     options.add_stack(parser)
     parser.add_argument("--pdf", action="store_true", help="also write report.pdf")
     parser.add_argument("--logo", metavar="FILE", type=Path, help="yours, as PNG, JPEG or SVG")

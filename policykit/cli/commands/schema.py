@@ -11,7 +11,7 @@ from policykit.cli.console import show_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=["settings", "output"])
+    parser.add_argument("name", choices=["settings", "output"], help="what the schema describes")
 
 
 def run(arguments: argparse.Namespace) -> int:

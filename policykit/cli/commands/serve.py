@@ -35,11 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_listening(parser.add_argument_group("listening"))
     _add_limits(parser.add_argument_group("limits"))
     toggles = parser.add_argument_group("roles that the customer has switched on or off")
-    toggles.add_argument("--enable", metavar="ROLE", action="append", default=[])
-    toggles.add_argument("--disable", metavar="ROLE", action="append", default=[])
+    help = "a role that is switched on"
+    toggles.add_argument("--enable", metavar="ROLE", action="append", default=[], help=help)
+    help = "a role that is switched off"
+    toggles.add_argument("--disable", metavar="ROLE", action="append", default=[], help=help)
     drift = parser.add_argument_group("for drift checks and dry runs, as `fleet drift` takes them")
     for name in ("--credentials", "--exports", "--states"):
-        drift.add_argument(name, metavar="DIR", type=Path)
+        drift.add_argument(name, metavar="DIR", type=Path, help="as for `fleet drift`")
     options.add_rules(parser)
     options.add_approval(parser)
     options.add_install(parser)
@@ -97,8 +99,10 @@ def _add_listening(group: argparse._ArgumentGroup) -> None:
     help = "any but loopback needs TLS, and a token or --client-ca (default: 127.0.0.1)"
     group.add_argument("--host", default="127.0.0.1", help=help)
     group.add_argument("--port", type=int, default=8080, help="0 takes a free one (default: 8080)")
-    group.add_argument("--tls-cert", metavar="FILE", type=Path)
-    group.add_argument("--tls-key", metavar="FILE", type=Path)
+    help = "the hook's certificate, as PEM"
+    group.add_argument("--tls-cert", metavar="FILE", type=Path, help=help)
+    help = "that certificate's private key"
+    group.add_argument("--tls-key", metavar="FILE", type=Path, help=help)
     help = "clients with a certificate from this authority may submit jobs"
     group.add_argument("--client-ca", metavar="FILE", type=Path, help=help)
 

@@ -16,7 +16,8 @@ from policykit.core.published import location_data
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", metavar="PATH", nargs="+")
+    help = "rules with their tests, or a directory of them"
+    parser.add_argument("paths", metavar="PATH", nargs="+", help=help)
     options.add_format(parser)
     help = "what runs the tests (default: embedded, then the real program for what that lacks)"
     parser.add_argument("--engine", choices=list(map(str, Engine)), default="auto", help=help)

@@ -22,7 +22,13 @@ from policykit.log import DEFAULT_LOG
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=["create", "list", "revoke"], default="list")
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=["create", "list", "revoke"],
+        default="list",
+        help="default: list",
+    )
     parser.add_argument("name", metavar="NAME", nargs="?", help="who holds it, as the log will say")
     help = "what it may do; admin includes the others (default: submit)"
     parser.add_argument("--scope", choices=list(map(str, Scope)), action="append", help=help)

@@ -15,7 +15,7 @@ from policykit.review.pack.render import verification_data, verification_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("pack", metavar="DIR", type=Path)
+    parser.add_argument("pack", metavar="DIR", type=Path, help="the review pack")
     help = "the vendor's public key; without it the signer is not checked"
     parser.add_argument("--key", metavar="FILE", action="append", default=[], type=Path, help=help)
     parser.add_argument("--out", metavar="DIR", type=Path, help="write the recomputed pack here")

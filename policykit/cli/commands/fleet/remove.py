@@ -13,7 +13,7 @@ from policykit.core.wording import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("ids", metavar="ID", nargs="+")
+    parser.add_argument("ids", metavar="ID", nargs="+", help="an install's id")
     common.add_fleet(parser)
 
 

@@ -13,7 +13,7 @@ from policykit.cli.console import show_json, show_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("key", metavar="FILE")
+    parser.add_argument("key", metavar="FILE", help="a public key")
     parser.add_argument("--for-tenant", metavar="NAME", help="only for this tenant's own packages")
     help = "stop trusting it; installs that have a package it signed then fail"
     parser.add_argument("--revoke", action="store_true", help=help)
