@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 _INTERRUPTED = 130
 _COULD_NOT_RUN = 2
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
-_LONG_RUNNING = {"serve", "fleet"}
+_LONG_RUNNING = {"serve": 700, "fleet": 50_000}
+"""The same for commands that can run for days. 700 is Python's own, and has the shortest pauses."""
+_NOT_UTF8 = (
+    "error: a file's name, an argument or a value is not UTF-8 text, or the locale is not UTF-8\n"
+    "help: rename the file, or set PYTHONUTF8=1"
+)
 
 
 def console() -> NoReturn:
@@ -29,6 +34,7 @@ def console() -> NoReturn:
     # The TOML parser's allocator would reserve 1 GB, and leave nothing under `ulimit -v`.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
     if sys.argv[1:2] and sys.argv[1] in _LONG_RUNNING:
+        gc.set_threshold(_LONG_RUNNING[sys.argv[1]])
         sys.exit(main())
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = main()
@@ -59,6 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _COULD_NOT_RUN
     except MemoryError:
         print("error: policykit ran out of memory, and decided nothing", file=sys.stderr)
+        return _COULD_NOT_RUN
+    except UnicodeEncodeError:
+        print(_NOT_UTF8, file=sys.stderr)
         return _COULD_NOT_RUN
     except Exception as cause:  # noqa: BLE001 (Python's own status, 1, would mean findings)
         _show_crash(cause)

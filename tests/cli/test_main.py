@@ -20,6 +20,7 @@ def test_every_command_has_help_with_an_example(command):
 def test_help_loads_nothing_but_the_parser():
     script = "import sys; from policykit.cli.main import main; main([]); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert "typing" not in loaded.split()
     own = {name for name in loaded.split() if name.startswith("policykit.")}
     assert own == {
         "policykit._version",
