@@ -10,10 +10,9 @@ from msgspec.structs import replace
 from policykit.app.install import Install
 from policykit.app.loader import load_app
 from policykit.app.model import App
-from policykit.app.roles import CloudName, Role
-from policykit.clouds import registry
-from policykit.clouds.native import vet_grants
-from policykit.core.errors import Problem, error
+from policykit.app.roles import CloudName
+from policykit.clouds.native import vet_role
+from policykit.core.errors import error
 
 StrPath: TypeAlias = str | PathLike[str]
 
@@ -29,7 +28,7 @@ def load(
 
     Raises `PolicykitError` with every reason why a role cannot be read.
     """
-    app = load_app(Path(path), install or Install(), _vet, cloud_name(cloud) if cloud else None)
+    app = load_app(Path(path), install or Install(), vet_role, cloud_name(cloud) if cloud else None)
     if not scps:
         return app
     if app.cloud is not CloudName.AWS:
@@ -47,7 +46,3 @@ def cloud_name(name: str) -> CloudName:
     if name not in list(CloudName):
         raise error(f"unknown cloud `{name}`", help=f"use {', '.join(CloudName)}")
     return CloudName(name)
-
-
-def _vet(role: Role) -> Sequence[Problem]:
-    return [*(registry.cloud(role.cloud).vet(role) if role.cloud else ()), *vet_grants(role)]

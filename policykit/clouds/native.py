@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from policykit.app.model import App
 from policykit.app.roles import Role
+from policykit.clouds import registry
 from policykit.clouds.interface import Prover, Stack
 from policykit.core.errors import Problem
 from policykit.core.findings import Finding
@@ -21,6 +22,11 @@ def native(app: App) -> App:
     from policykit.clouds.portable.compiler import compile_roles
 
     return compile_roles(app)
+
+
+def vet_role(role: Role) -> list[Problem]:
+    """Every reason why the role cannot be read: its cloud's policies, then its grants."""
+    return [*(registry.cloud(role.cloud).vet(role) if role.cloud else ()), *vet_grants(role)]
 
 
 def vet_grants(role: Role) -> list[Problem]:

@@ -15,11 +15,10 @@ from msgspec.structs import replace
 from policykit.app.install import Install
 from policykit.app.loader import load_app
 from policykit.app.model import App, NameKind
-from policykit.app.roles import CloudName, Role
-from policykit.clouds import registry
-from policykit.clouds.native import vet_grants
+from policykit.app.roles import CloudName
+from policykit.clouds.native import vet_role
 from policykit.core.document import Node, plain
-from policykit.core.errors import PolicykitError, Problem, error
+from policykit.core.errors import PolicykitError, error
 from policykit.core.findings import Finding, Severity, Verdict
 from policykit.core.json_reader import read_json
 from policykit.core.source import Source
@@ -87,7 +86,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
             install = install or self.install
             if install.inputs and install != self.install:
                 install = declared_only(install, load_app(path, cloud=self.cloud))
-            app = load_app(path, install, _vet, self.cloud)
+            app = load_app(path, install, vet_role, self.cloud)
         told = {finding.message for finding in app.findings}
         lost = [_finding(unread) for unread in self.unread if unread.message not in told]
         # These fields may be a vendor's word, so they only fill in what the files cannot say.
@@ -194,7 +193,3 @@ def _scp_files(number: int, level: tuple[Node, ...]) -> dict[str, str]:
 def _finding(unread: Unread) -> Finding:
     finding = Finding("unread-file", unread.severity, unread.subject, unread.message)
     return replace(finding, verdict=Verdict.UNDECIDED, help=unread.help)
-
-
-def _vet(role: Role) -> list[Problem]:
-    return [*(registry.cloud(role.cloud).vet(role) if role.cloud else ()), *vet_grants(role)]
