@@ -99,13 +99,6 @@ def review_job(value: Any, install: str | None = None) -> Job:
     return Job(id=uid, install=install, type=kind, payload=value, locate=_pointer)
 
 
-def wire_outcome(value: Any) -> Outcome:
-    try:
-        return msgspec.convert(value, Outcome)
-    except msgspec.ValidationError as cause:
-        raise error(f"this is not a job's result: {cause}") from None
-
-
 def pointed_at(file: str) -> KeyPath | None:
     """The path in a job's payload that a finding of the hook names, if it names one."""
     match file.split("/"):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from datetime import date
-from pathlib import Path
 
 from msgspec import Struct, field
 
@@ -19,7 +18,6 @@ from policykit.checks.waivers import Waiver
 from policykit.core.capabilities import CapabilityName
 from policykit.core.document import Located
 from policykit.core.errors import PolicykitError, Problem, did_you_mean
-from policykit.core.files import read_source
 from policykit.core.findings import Severity
 from policykit.core.requests import Question
 from policykit.core.source import Source
@@ -59,10 +57,6 @@ class Settings(Struct, frozen=True):
 
 def app_settings(app: App) -> Settings:
     return parse_settings(app.settings, app.install) if app.settings else Settings()
-
-
-def read_settings(path: Path, install: Install) -> Settings:
-    return parse_settings(read_source(path), install)
 
 
 def parse_settings(source: Source, install: Install) -> Settings:
