@@ -56,7 +56,7 @@ class _Grant(Struct, frozen=True, dict=True):
     @cached_property
     def _left(self) -> Identity:
         """The statement under everything that can take from it."""
-        denies = (_only(policy, Effect.DENY) for policy in self.actor.identity.policies)
+        denies = (policy.only(Effect.DENY) for policy in self.actor.identity.policies)
         policies = (*self._alone.policies, *(policy for policy in denies if policy.statements))
         return replace(self.actor.identity, policies=policies)
 
@@ -105,7 +105,7 @@ class _Grant(Struct, frozen=True, dict=True):
         boundary = self._boundary
         if boundary is None or not isinstance(action, str) or not has_wildcard(action):
             return [action]
-        allows = _only(boundary, Effect.ALLOW).statements
+        allows = boundary.only(Effect.ALLOW).statements
         listed = dict.fromkeys(str(each.value) for allow in allows for each in allow.actions)
         inside = [name for name in listed if matches(action, name, ignore_case=True)]
         # Only where the boundary's other patterns have no action in common with this one.
@@ -120,7 +120,7 @@ class _Grant(Struct, frozen=True, dict=True):
         everywhere = not mine.not_resource and any(r.value == "*" for r in mine.resources)
         if boundary is None or not everywhere or mine.unknown:
             return None
-        allows = _only(boundary, Effect.ALLOW).statements
+        allows = boundary.only(Effect.ALLOW).statements
         if not any(s.conditions or s.not_resource or s.resources[0].value != "*" for s in allows):
             return None
         asked = Query(allowed_by=None, actions=(outline(action),))
@@ -172,10 +172,6 @@ def _level(pattern: str, verb: str) -> str:
 @lru_cache(maxsize=256)
 def _single(statement: Statement) -> Identity:
     return Identity((Policy((statement,), statement.span),))
-
-
-def _only(policy: Policy, effect: Effect) -> Policy:
-    return replace(policy, statements=tuple(s for s in policy.statements if s.effect is effect))
 
 
 def _condition(condition: Condition) -> str:

@@ -117,6 +117,9 @@ class Policy(Struct, frozen=True, eq=False):
         statements = tuple(statement.bind(values) for statement in self.statements)
         return self if statements == self.statements else replace(self, statements=statements)
 
+    def only(self, effect: Effect) -> "Policy":
+        return replace(self, statements=tuple(s for s in self.statements if s.effect is effect))
+
 
 class Identity(Struct, frozen=True, eq=False, dict=True):
     """All that decides a principal's requests. Build it once: work on it is remembered."""

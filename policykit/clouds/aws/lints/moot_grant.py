@@ -18,7 +18,6 @@ from policykit.clouds.aws.lints.statements import (
     any_service,
     catalogued,
     granted_actions,
-    only,
     scope,
 )
 from policykit.core.findings import Finding, Severity
@@ -100,7 +99,7 @@ def _beyond(
     query = Query(allowed_by=alone(scoped), denied_by=alone(wider), actions=actions, fixed=facts)
     if not is_empty(query):
         return None
-    denies = (only(policy, Effect.DENY) for policy in identity.policies)
+    denies = (policy.only(Effect.DENY) for policy in identity.policies)
     guarded = replace(identity, policies=(*alone(wider).policies, *denies))
     telling = tuple(sorted(actions, key=lambda action: ":get" not in action.lower()))
     found = find(

@@ -12,7 +12,7 @@ from policykit.clouds.aws.identity import Actor, Attached
 from policykit.clouds.aws.lints.empty_boundary import bounds_nothing
 from policykit.clouds.aws.lints.merging import briefly, merged
 from policykit.clouds.aws.lints.roles import Holder, Roles
-from policykit.clouds.aws.lints.statements import alone, only
+from policykit.clouds.aws.lints.statements import alone
 from policykit.core.findings import Finding, Severity
 from policykit.core.source import Label, Span
 
@@ -44,7 +44,7 @@ def _deny(roles: Roles, holder: Holder) -> Finding | None:
     """For the first that it can remove, since the same rights usually remove the others."""
     actor, help = holder.actor, "move the Deny into a boundary that the role cannot change"
     for attached in actor.attached:
-        denies = only(attached.policy, Effect.DENY).statements
+        denies = attached.policy.only(Effect.DENY).statements
         place = next((deny.actions[0].span for deny in denies if _matters(actor, deny)), None)
         lead = _removal(roles, actor, attached) if place else None
         if place and (finding := _finding(holder, lead, "Deny", place, help)):

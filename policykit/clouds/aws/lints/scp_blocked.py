@@ -12,7 +12,7 @@ from policykit.clouds.aws.iam.solver import find, is_empty
 from policykit.clouds.aws.identity import Scps
 from policykit.clouds.aws.lints.merging import briefly, merged
 from policykit.clouds.aws.lints.roles import Holder, Roles
-from policykit.clouds.aws.lints.statements import alone, lost, only
+from policykit.clouds.aws.lints.statements import alone, lost
 from policykit.core.document import Located
 from policykit.core.findings import Finding, Severity, Verdict
 from policykit.core.source import Label
@@ -55,11 +55,11 @@ def check(roles: Roles) -> list[Finding]:
 
 def _blocks(scps: Scps) -> Iterator[_Block]:
     for level in scps:
-        allows = tuple(only(policy, Effect.ALLOW) for policy in level)
+        allows = tuple(policy.only(Effect.ALLOW) for policy in level)
         listing = (s.actions[0].span for policy in allows for s in policy.statements)
         place = next(listing, level[0].span)
         yield _Block(Identity(allows), Label(place, "the organization allows only these"))
-        for deny in (s for policy in level for s in only(policy, Effect.DENY).statements):
+        for deny in (s for policy in level for s in policy.only(Effect.DENY).statements):
             ceiling = Identity((allowing_all(), Policy((deny,), deny.span)))
             yield _Block(ceiling, Label(deny.actions[0].span, "the service control policy"), deny)
 

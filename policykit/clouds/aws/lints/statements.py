@@ -21,10 +21,6 @@ def alone(statement: Statement) -> Identity:
     return Identity((Policy((replace(statement, effect=Effect.ALLOW),), statement.span),))
 
 
-def only(policy: Policy, effect: Effect) -> Policy:
-    return replace(policy, statements=tuple(s for s in policy.statements if s.effect is effect))
-
-
 def scope(statement: Statement) -> Span | None:
     """Where the statement is narrowed by resource or condition, if it is."""
     if statement.not_resource or all(resource.value != "*" for resource in statement.resources):
