@@ -47,6 +47,11 @@ class Template(Struct, frozen=True, cache_hash=True):
 Text: TypeAlias = str | Template
 
 
+def is_free(part: object) -> bool:
+    """Whether this is a variable that can hold any text, wildcards and separators included."""
+    return isinstance(part, Variable) and part.kind in (VariableKind.INPUT, VariableKind.EXPRESSION)
+
+
 def parts(text: Text | Variable) -> tuple[str | Variable, ...]:
     return text.parts if isinstance(text, Template) else (text,)
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from policykit.clouds.gcp.catalog import DATA, VIEWER, catalog, collection, select, service
 from policykit.clouds.gcp.conditions import KindTest, NameTest
 from policykit.core.patterns import matches
-from policykit.core.template import Variable, VariableKind, parts
+from policykit.core.template import is_free, parts
 from policykit.core.toml_reader import read_table
 
 _PARENTS = ("cloudresourcemanager", "cloud")
@@ -86,11 +86,6 @@ def is_foreign(kind: Kind, name: str) -> bool:
     own = _collections(kind.service)
     mentions_own = any(mine.endswith(word) for word in words for mine in own)
     return bool(own) and not mentions_own and not _documented_collections().isdisjoint(words)
-
-
-def is_free(part: str | Variable) -> bool:
-    """Whether this is a variable that can hold any text."""
-    return isinstance(part, Variable) and part.kind in (VariableKind.INPUT, VariableKind.EXPRESSION)
 
 
 @cache

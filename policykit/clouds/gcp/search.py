@@ -18,13 +18,21 @@ from policykit.clouds.gcp.bindings import Binding, Identity
 from policykit.clouds.gcp.catalog import collection
 from policykit.clouds.gcp.evaluator import allows, holds, in_another_project, names_roles
 from policykit.clouds.gcp.globs import PROJECT_NUMBER
-from policykit.clouds.gcp.resources import is_free, kinds
+from policykit.clouds.gcp.resources import kinds
 from policykit.clouds.gcp.targets import Target, View, any_granted, views
 from policykit.clouds.logic import Doubt, Formula, Literal, all_of, negate, rewrite
 from policykit.core.automata import BudgetSpentError
 from policykit.core.requests import Answer, Reply, Request
 from policykit.core.source import Label
-from policykit.core.template import ACCOUNT_ID, INSTALL_ID, REGION, Variable, fill, variables
+from policykit.core.template import (
+    ACCOUNT_ID,
+    INSTALL_ID,
+    REGION,
+    Variable,
+    fill,
+    is_free,
+    variables,
+)
 
 ANYWHERE = Target()
 EXAMPLES = {

@@ -16,13 +16,12 @@ from policykit.clouds.gcp.resources import (
     could_pass,
     has_attribute,
     is_foreign,
-    is_free,
     kinds,
     named_kinds,
 )
 from policykit.clouds.logic import Doubt, Formula, Literal, all_of, any_of, negate, rewrite
 from policykit.core.source import Label
-from policykit.core.template import INSTALL_ID, Text, Variable, bind, join, parts
+from policykit.core.template import INSTALL_ID, Text, Variable, bind, is_free, join, parts
 
 _UNDOCUMENTED = (
     "Google does not document what a condition sees of this `{}` resource, so the condition "

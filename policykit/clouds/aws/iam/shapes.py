@@ -10,7 +10,7 @@ from policykit.clouds.aws.iam import syntax
 from policykit.clouds.aws.iam.model import Family
 from policykit.clouds.aws.iam.syntax import Doubt, Reading, Reference, Token, Wildcard
 from policykit.core.automata import ANY_ONE, ANY_RUN, Hole, Pattern, Step, compact
-from policykit.core.template import ACCOUNT_ID, INSTALL_ID, REGION, Text, Variable, parts
+from policykit.core.template import ACCOUNT_ID, INSTALL_ID, REGION, Text, Variable, is_free, parts
 
 Resolved = tuple[tuple[str, Text | None], ...]
 """What policy variables stand for, by key: a value, or None if they have none. A key that is not
@@ -64,7 +64,7 @@ def resource(found: tuple[Token, ...], resolved: Resolved, reading: Reading) -> 
     if wide:
         return _pattern(found, resolved, _WIDE, aligned)
     pairs = pairwise(found)
-    if any(syntax.is_free(b) and (a is Wildcard.RUN or syntax.is_free(a)) for a, b in pairs):
+    if any(is_free(b) and (a is Wildcard.RUN or is_free(a)) for a, b in pairs):
         # The input decides whether the `*` before it ends a segment.
         return _unknown(found, resolved, _NARROW)
     inside = {
@@ -86,7 +86,7 @@ def value(
     if family is not Family.ARN:
         return _pattern(found, resolved, _WIDE if family is Family.LIKE else 0)
     header = syntax.header(found)
-    if any(syntax.is_free(found[index]) for index in header):
+    if any(is_free(found[index]) for index in header):
         return _unknown(found, resolved, _WIDE)  # The input decides where the six parts are.
     if syntax.is_short_arn(found) and Doubt.SHORT_ARN_MATCHES not in reading:
         return None
@@ -106,7 +106,7 @@ def _pattern(
         elif token is Wildcard.ONE:
             items.append(_SEGMENT_ONE if inside else ANY_ONE)
         elif isinstance(token, Variable):
-            loose = (_NARROW if inside else freedoms) if syntax.is_free(token) else 0
+            loose = (_NARROW if inside else freedoms) if is_free(token) else 0
             items.append(Hole(token, shape(token), loose))
         elif not isinstance(token, Reference):
             items.append(token)

@@ -13,7 +13,7 @@ from policykit.clouds.aws.iam.model import Condition, Family, Quantifier, Statem
 from policykit.clouds.aws.iam.operators import OPERATOR_NAMES
 from policykit.core.errors import did_you_mean
 from policykit.core.source import Label
-from policykit.core.template import Text, Variable, VariableKind, join, parts
+from policykit.core.template import Text, Variable, is_free, join, parts
 
 _REFERENCE = re.compile(r"\$\{([^{},]*)(?:,\s*'([^']*)'\s*)?\}")
 _SUBSTITUTING = (Family.EQUALS, Family.IGNORE_CASE, Family.LIKE, Family.ARN, Family.BOOL)
@@ -59,14 +59,6 @@ WIDEST: Reading = frozenset(Doubt)
 def readings(doubts: frozenset[Doubt]) -> list[Reading]:
     ordered = [doubt for doubt in Doubt if doubt in doubts]
     return [frozenset(c) for n in range(len(ordered), -1, -1) for c in combinations(ordered, n)]
-
-
-def is_free(token: Token) -> bool:
-    """Whether the token is a variable that can hold any text, wildcards and colons included."""
-    return isinstance(token, Variable) and token.kind in (
-        VariableKind.INPUT,
-        VariableKind.EXPRESSION,
-    )
 
 
 def fold(text: str) -> str:
