@@ -20,7 +20,14 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from policykit.core.capabilities import Capabilities, Capability, CapabilityName, Reach, Route
+from policykit.core.capabilities import (
+    WORST_FIRST,
+    Capabilities,
+    Capability,
+    CapabilityName,
+    Reach,
+    Route,
+)
 from policykit.core.requests import Answer, Reply, Request, Witness
 from policykit.core.source import Label
 from policykit.core.toml_reader import read_table
@@ -36,7 +43,6 @@ _HAVE_REACH = (
     CapabilityName.RUN_CODE,
     CapabilityName.ALTER_LOGS,
 )
-_STRONGEST_FIRST = (Route.DIRECT, Route.INDIRECT, Route.UNDECIDED, Route.NO)
 _NO = Capability(Route.NO)
 _NOT_SYNCED = Capability(Route.NO, reason="No secret is synced into a cluster.")
 _CLUSTER_UNSEEN = Capability(
@@ -163,7 +169,7 @@ def with_later(own: Capabilities, later: Capabilities) -> dict[CapabilityName, C
 def _strongest(candidates: Iterable[Capability]) -> Capability:
     best = _NO
     for candidate in candidates:
-        if _STRONGEST_FIRST.index(candidate.answer) < _STRONGEST_FIRST.index(best.answer):
+        if WORST_FIRST.index(candidate.answer) < WORST_FIRST.index(best.answer):
             best = candidate
         if best.answer is Route.DIRECT:
             break

@@ -36,6 +36,9 @@ class Route(StrEnum):
     UNDECIDED = "undecided"
 
 
+WORST_FIRST = (Route.DIRECT, Route.INDIRECT, Route.UNDECIDED, Route.NO)
+
+
 class Reach(StrEnum):
     INSTALL = "install"
     """Proved to stop at this install's resources."""

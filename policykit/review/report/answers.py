@@ -6,12 +6,18 @@ from msgspec import Struct
 
 from policykit.checks.phases import Phase
 from policykit.checks.proofs import Proofs
-from policykit.core.capabilities import Capabilities, Capability, CapabilityName, Reach, Route
+from policykit.core.capabilities import (
+    WORST_FIRST,
+    Capabilities,
+    Capability,
+    CapabilityName,
+    Reach,
+    Route,
+)
 from policykit.core.published import capabilities_data
 from policykit.review.report.model import Tone, Verdict
 from policykit.review.report.writing import wording
 
-WORST_FIRST = (Route.DIRECT, Route.INDIRECT, Route.UNDECIDED, Route.NO)
 _WORDS = {
     Route.DIRECT: ("Yes", Tone.BAD),
     Route.INDIRECT: ("Yes, in steps", Tone.CAUTION),
