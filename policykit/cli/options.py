@@ -123,6 +123,17 @@ def add_promises(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_toggles(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("roles that the customer has switched on or off")
+    for flag, state in (("--enable", "on"), ("--disable", "off")):
+        help = f"a role that is switched {state}"
+        group.add_argument(flag, metavar="ROLE", action="append", default=[], help=help)
+
+
+def toggles(arguments: argparse.Namespace) -> dict[str, bool]:
+    return dict.fromkeys(arguments.enable, True) | dict.fromkeys(arguments.disable, False)
+
+
 def add_approval(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the customer's approval")
     help = "refuse what goes beyond this approval, and run the rules and promises in it"

@@ -65,11 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     bare.add_argument("--namespace", help="for manifests that name none")
     help = "the binary plan, manifests or script that is applied, which the job must describe"
     bare.add_argument("--artifact", metavar="FILE", type=Path, help=help)
-    toggles = parser.add_argument_group("roles that the customer has switched on or off")
-    help = "a role that is switched on"
-    toggles.add_argument("--enable", metavar="ROLE", action="append", default=[], help=help)
-    help = "a role that is switched off"
-    toggles.add_argument("--disable", metavar="ROLE", action="append", default=[], help=help)
+    options.add_toggles(parser)
     _add_desk(parser)
     options.add_rules(parser)
     options.add_approval(parser)
@@ -157,7 +153,7 @@ def _desk(arguments: argparse.Namespace) -> AbstractContextManager[Desk]:
     return local_desk(
         app=arguments.app and options.load(arguments, arguments.app),
         rules=options.rules(arguments),
-        toggles=dict.fromkeys(arguments.enable, True) | dict.fromkeys(arguments.disable, False),
+        toggles=options.toggles(arguments),
         checkov=arguments.checkov,
         today=arguments.date,
         approval=options.approval(arguments),

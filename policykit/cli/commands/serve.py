@@ -34,11 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     log.add_argument("--keep-output", action="store_true", help=help)
     _add_listening(parser.add_argument_group("listening"))
     _add_limits(parser.add_argument_group("limits"))
-    toggles = parser.add_argument_group("roles that the customer has switched on or off")
-    help = "a role that is switched on"
-    toggles.add_argument("--enable", metavar="ROLE", action="append", default=[], help=help)
-    help = "a role that is switched off"
-    toggles.add_argument("--disable", metavar="ROLE", action="append", default=[], help=help)
+    options.add_toggles(parser)
     drift = parser.add_argument_group("for drift checks and dry runs, as `fleet drift` takes them")
     for name in ("--credentials", "--exports", "--states"):
         drift.add_argument(name, metavar="DIR", type=Path, help="as for `fleet drift`")
@@ -68,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
         scps=arguments.scp,
         approval=arguments.approval,
         approval_keys=arguments.approval_key,
-        toggles=dict.fromkeys(arguments.enable, True) | dict.fromkeys(arguments.disable, False),
+        toggles=options.toggles(arguments),
         today=arguments.date,
         checkov=arguments.checkov,
         preflight=arguments.preflight,
