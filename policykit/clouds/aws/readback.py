@@ -7,6 +7,7 @@ from typing import Any
 
 from policykit.app.model import App
 from policykit.app.roles import AwsManagedPolicy, AwsPolicy, Policy, Role
+from policykit.clouds.aws.catalog import MANAGED_ARN_PREFIX
 from policykit.clouds.aws.stack.parameters import values_of
 from policykit.clouds.aws.stack.roles import trust
 from policykit.clouds.aws.stack.runner import runner_principal
@@ -17,7 +18,6 @@ from policykit.core.template import Text, Variable, fill, join, parts
 from policykit.core.yaml_reader import read_yaml
 
 FILE = "aws/stack.yaml"
-_AWS_MANAGED = "arn:aws:iam::aws:policy/"
 _MARK = "\N{SNOWMAN}"
 """No policy can hold it, so it can stand round a parameter's name while JSON is parsed."""
 
@@ -72,9 +72,9 @@ class _Template:
         if isinstance(arn, dict) and arn.get("Ref") in self.resources:
             return self._policy(self._referred(arn))
         first, *rest = parts(self._value(arn))
-        if not (isinstance(first, str) and first.startswith(_AWS_MANAGED)):
+        if not (isinstance(first, str) and first.startswith(MANAGED_ARN_PREFIX)):
             raise ValueError("the policy is neither the stack's nor AWS's")
-        managed = Located(join(first.removeprefix(_AWS_MANAGED), *rest), self._span)
+        managed = Located(join(first.removeprefix(MANAGED_ARN_PREFIX), *rest), self._span)
         return AwsManagedPolicy(span=self._span, managed_name=managed)
 
     def _policy(self, properties: Any) -> Policy:
