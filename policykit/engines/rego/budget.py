@@ -1,8 +1,6 @@
 """Limits on the work and memory of one evaluation."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -23,9 +21,9 @@ class Limits(NamedTuple):
 
 
 class Budget:
-    """What is left of the limits."""
+    """What is left of the limits. Inside its `with` block, it is the running one."""
 
-    __slots__ = ("_deadline", "_limits", "_memory", "_next_check", "_steps", "now_ns")
+    __slots__ = ("_deadline", "_limits", "_memory", "_next_check", "_steps", "_token", "now_ns")
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -33,6 +31,13 @@ class Budget:
         self._next_check = min(limits.steps, _STEPS_BETWEEN_CLOCK_READS)
         self._deadline = time.thread_time() + limits.seconds
         self.now_ns = time.time_ns()
+
+    def __enter__(self) -> "Budget":
+        self._token = _current.set(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _current.reset(self._token)
 
     def spend(self, steps: int) -> None:
         self._steps += steps
@@ -55,16 +60,6 @@ class Budget:
 # Built-ins are plain functions of their operands; they find the running budget here.
 _current: ContextVar[Budget] = ContextVar("budget")
 current = _current.get
-
-
-@contextmanager
-def limited(limits: Limits) -> Iterator[Budget]:
-    budget = Budget(limits)
-    token = _current.set(budget)
-    try:
-        yield budget
-    finally:
-        _current.reset(token)
 
 
 def spend(steps: int) -> None:

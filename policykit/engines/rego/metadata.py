@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from policykit.core.source import Source, Span
 from policykit.engines.rego import syntax as s
-from policykit.engines.rego.budget import Limits, limited
+from policykit.engines.rego.budget import Budget, Limits
 from policykit.engines.rego.errors import BuiltinError, HaltError, error_at
 from policykit.engines.rego.values import Object, Value
 
@@ -99,7 +99,7 @@ def _read(source: Source, at: int, text: str, scopes: tuple[str, str]) -> Metada
     from policykit.engines.rego.builtins.yaml_text import read_annotation
 
     try:
-        with limited(Limits(steps=1_000_000)):
+        with Budget(Limits(steps=1_000_000)):
             block = read_annotation(text)
     except (HaltError, RecursionError):
         raise error_at(source, at, "this METADATA block is too large") from None

@@ -1,13 +1,12 @@
 """A set of compiled modules, ready to answer queries."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from policykit.core.errors import Problem
 from policykit.core.source import Source
-from policykit.engines.rego.budget import Budget, Limits, limited
+from policykit.engines.rego.budget import Budget, Limits
 from policykit.engines.rego.compiler import Compilation
 from policykit.engines.rego.errors import EvaluationError, HaltError
 from policykit.engines.rego.machine import Machine
@@ -47,9 +46,12 @@ class Program:
         `input` is made of exactly the types that `json.loads` gives, and is left unchanged.
         """
         path = _parse_query(query)
-        with self._running(path, limits) as budget:
-            run = Run(input, self._data, budget, strict_builtin_errors)
-            return to_json(self._machine.lookup(run, path))
+        try:
+            with Budget(limits) as budget:
+                run = Run(input, self._data, budget, strict_builtin_errors)
+                return to_json(self._machine.lookup(run, path))
+        except (HaltError, RecursionError) as cause:
+            raise self._blame(path, cause) from None
 
     def unknowns(
         self, query: str, marked_input: Value, *, limits: Limits = DEFAULT_LIMITS
@@ -63,8 +65,11 @@ class Program:
         from policykit.engines.rego.unknowns.closures import TracedRun
 
         path = _parse_query(query)
-        with self._running(path, limits) as budget:
-            return self._tracer.dependences(TracedRun(marked_input, self._data, budget), path)
+        try:
+            with Budget(limits) as budget:
+                return self._tracer.dependences(TracedRun(marked_input, self._data, budget), path)
+        except (HaltError, RecursionError) as cause:
+            raise self._blame(path, cause) from None
 
     @cached_property
     def _tracer(self) -> "Tracer":
@@ -72,16 +77,11 @@ class Program:
 
         return Tracer(self._root, self._machine.mocked)
 
-    @contextmanager
-    def _running(self, path: Path, limits: Limits) -> Iterator[Budget]:
+    def _blame(self, path: Path, cause: Exception) -> EvaluationError:
         """Blames the queried rule for a failure outside every rule's body."""
-        try:
-            with limited(limits) as budget:
-                yield budget
-        except (HaltError, RecursionError) as cause:
-            message = str(cause) if isinstance(cause, HaltError) else "a value is nested too deeply"
-            spans = (d.span for node in self._root.reachable(path) for d in node.definitions)
-            raise EvaluationError(Problem(message, next(spans, None))) from None
+        message = str(cause) if isinstance(cause, HaltError) else "a value is nested too deeply"
+        spans = (d.span for node in self._root.reachable(path) for d in node.definitions)
+        return EvaluationError(Problem(message, next(spans, None)))
 
 
 def compile_modules(sources: Sequence[Source], data: Mapping[str, Value] | None = None) -> Program:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from policykit.core.source import Source, Span
 from policykit.engines.rego import plan as p
-from policykit.engines.rego.budget import Limits, limited
+from policykit.engines.rego.budget import Budget, Limits
 from policykit.engines.rego.compiler import Compilation, parse_all
 from policykit.engines.rego.errors import EvaluationError
 from policykit.engines.rego.machine import Machine
@@ -57,7 +57,7 @@ def _run(machine: Machine, test: p.Definition, data: Value) -> list[Outcome]:
     if test.kind == "function":
         return [Outcome(name, "error", test.span, "a test cannot have parameters")]
     try:
-        with limited(Limits()) as budget:
+        with Budget(Limits()) as budget:
             run = Run(UNDEFINED, data, budget, strict=False)
             verdicts: dict[str, bool] = {}
             for *keys, value in machine.rows(run, test):
