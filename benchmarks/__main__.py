@@ -6,7 +6,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import policykit
-from benchmarks import admitting, proving
+from benchmarks import (
+    activity,
+    admitting,
+    fleet,
+    hardening,
+    preflight,
+    proving,
+    reporting,
+    rollouts,
+    scaling,
+    serving,
+)
 from benchmarks.timing import UnavailableError
 
 BENCHMARKS = {
@@ -15,9 +26,21 @@ BENCHMARKS = {
         proving.diff,
         proving.proofs,
         proving.check,
+        proving.cloudsplaining,
         proving.clouds,
+        scaling.start,
+        scaling.growth,
+        reporting.report,
+        hardening.harden,
+        activity.activity,
+        preflight.preflight,
         admitting.plans,
         admitting.manifests,
+        serving.requests,
+        serving.memory,
+        serving.kills,
+        fleet.fleet,
+        rollouts.rollouts,
     )
 }
 
