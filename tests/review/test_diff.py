@@ -253,7 +253,7 @@ def test_a_git_ref_with_files_shared_between_apps(tmp_path, git):
 
 
 @needs_corpus
-@pytest.mark.parametrize("name", ["byoc-nuon", "aks-simple", "forgejo-gcp"])
+@pytest.mark.parametrize("name", ["ecs-breakglass", "aks-simple", "forgejo-gcp"])
 def test_a_real_app_is_the_same_as_itself(name):
     app = CORPUS / "apps" / name
     result = run_json("diff", app, app)

@@ -1,7 +1,9 @@
 """The report as one HTML file that makes no outside request. Script only adds search."""
 
 from base64 import b64encode
+from functools import cache
 from hashlib import sha256
+from html import escape
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,15 +14,16 @@ from policykit.review.report.model import Document, Run, Text
 from policykit.review.report.writing import wording
 
 _STYLES = {
-    "plain": Markup("{}"),
-    "code": Markup("<code>{}</code>"),
-    "strong": Markup("<b>{}</b>"),
-    "place": Markup('<span class="place">{}</span>'),
-    "mark": Markup("<mark>{}</mark>"),
+    "plain": "{}",
+    "code": "<code>{}</code>",
+    "strong": "<b>{}</b>",
+    "place": '<span class="place">{}</span>',
+    "mark": "<mark>{}</mark>",
 }
 
 
-def report_html(document: Document, logo: str | None) -> str:
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -30,20 +33,29 @@ def report_html(document: Document, logo: str | None) -> str:
         keep_trailing_newline=True,
     )
     environment.filters.update(inline=_inline, kind=lambda block: type(block).__name__.lower())
+    return environment
+
+
+def report_html(document: Document, logo: str | None) -> str:
     script = read_source(Path(__file__).with_name("templates") / "report.js").text
-    return environment.get_template("report.html").render(
-        document=document,
-        colours=wording()["colours"],
-        logo=logo and b64encode(logo.encode()).decode(),
-        script=Markup(script),
-        script_digest=b64encode(sha256(script.encode()).digest()).decode(),
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            document=document,
+            colours=wording()["colours"],
+            logo=logo and b64encode(logo.encode()).decode(),
+            script=Markup(script),
+            script_digest=b64encode(sha256(script.encode()).digest()).decode(),
+        )
     )
 
 
 def _inline(text: Text) -> Markup:
-    return Markup().join(run if isinstance(run, str) else _run(run) for run in text)
+    """Escapes by hand, since `Markup`'s own methods are slow for thousands of runs."""
+    return Markup("".join(escape(run) if isinstance(run, str) else _run(run) for run in text))
 
 
-def _run(run: Run) -> Markup:
-    styled = _STYLES[run.style].format(run.text)
-    return Markup('<a href="{}">{}</a>').format(run.link, styled) if run.link else styled
+def _run(run: Run) -> str:
+    styled = _STYLES[run.style].format(escape(run.text))
+    return f'<a href="{escape(run.link)}">{styled}</a>' if run.link else styled

@@ -1,9 +1,13 @@
 import json
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
+from policykit import load
+from policykit.api.approving import load_approval
+from policykit.review.approval.standing import Standing
 from tests.support.apps import action_toml, role_toml
 from tests.support.cli import run, run_json
 from tests.support.outside import FIXTURES
@@ -149,7 +153,9 @@ def test_a_release_that_only_narrows_needs_no_new_approval(tmp_path, approval, f
     ],
 )
 def test_a_release_that_goes_further_is_refused(tmp_path, approval, files, says):
-    assert any(says in message for message in refusals(release(tmp_path, files), *approval))
+    standing = Standing(load_approval(approval[1], approval[3]), load(release(tmp_path, files)))
+    found = standing.app_findings(date.fromisoformat(DAY))
+    assert any(says in each.message for each in found if each.severity == "error")
 
 
 def test_a_change_that_cannot_be_decided_is_refused(tmp_path, approval):

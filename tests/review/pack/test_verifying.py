@@ -208,7 +208,7 @@ def test_a_stored_pack_still_opens():
 
 
 @needs_corpus
-@pytest.mark.parametrize("name", ["byoc-nuon", "aks-simple", "forgejo-gcp"])
+@pytest.mark.parametrize("name", ["ecs-breakglass", "aks-simple", "forgejo-gcp"])
 def test_a_real_apps_pack_verifies(name, tmp_path):
     assert run_json("report", CORPUS / "apps" / name, "--out", tmp_path).json["masked"] == []
     assert run_json("verify", tmp_path).json["findings"] == []

@@ -229,7 +229,7 @@ def test_the_log_shows_what_ran_and_whether_it_can_be_trusted(tmp_path):
     assert report.rows("Overrides")[0][2::2] == ["on-call", "1"]
     ran = report.rows("Actions that were asked for")[0][3]
     assert "Source echo café Input TOKEN: *** Exit status -9, output sha256:dd" in ran
-    assert "echo café" in "".join(page.extract_text() for page in report.pdf().pages[-2:])
+    assert "echo café" in "".join(page.extract_text() for page in report.pdf.pages[-2:])
     assert "damaged" not in report.page.text
     damaged = Written(app, activity=activity(location))
     assert words(damaged.sections["summary"]).startswith("The log is damaged")
