@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from pathlib import PurePosixPath
 
 from policykit.app.install import Install
 from policykit.checks.packages import EVENT, RulePackage
 from policykit.checks.rules.engines import RegoEngine
+from policykit.checks.rules.files import is_kyverno
 from policykit.checks.rules.package_layer import PackageLayer
 from policykit.checks.rules.queries import shipped_queries
 from policykit.checks.rules.rego import NO_CODE
@@ -20,11 +22,12 @@ from policykit.engines.rego.metadata import describe
 from policykit.engines.rego.parser import parse
 from policykit.jobs.model import Facet
 from policykit.packages.events import DRIFT, EventRules, event_queries
-from policykit.packages.model import Package
+from policykit.packages.model import Package, files_of
 
 _REGO_FOLDERS = (*(facet for facet in Facet if facet is not Facet.JOB), EVENT)
 _KYVERNO_FOLDERS = (Facet.MANIFEST, Facet.JOB, Facet.ROLE)
 _RESULT = re.compile(rf"(deny|warn|violation)(_\w+)?|note|{DRIFT}")
+_PROMISES = re.compile(r"^[\ufeff \t]*\[\[\s*promises\b", re.MULTILINE)
 _DATA = re.compile(r"(?<![\w.])data((?:\.\w+)+)")
 _ELSEWHERE = "move it to `rules/`, whose files run as those of `--rules` do"
 
@@ -32,6 +35,8 @@ _ELSEWHERE = "move it to `rules/`, whose files run as those of `--rules` do"
 def require_sound(package: Package, engine: Rules) -> None:
     """Of `engine`, only the choice of engine counts."""
     rules = package.rules
+    if misnamed := list(_misnamed(package)):
+        raise PolicykitError(*misnamed)
     if not (rules.files or package.infrastructure):
         raise error(f"`{package.name}` holds no rule, promise or infrastructure")
     problems = [problem for path in rules.files for problem in _in_file(rules, path)]
@@ -44,6 +49,20 @@ def require_sound(package: Package, engine: Rules) -> None:
         EventRules(Rules(loaded=[rules], engine=engine.engine), cleanup)
         for fault in layer.faults():
             raise error(fault.message, fault.location, fault.help)
+
+
+def _misnamed(package: Package) -> Iterator[Problem]:
+    """Promises and rules in files that, by their names, are not read as such."""
+    deployed = {path for piece in package.infrastructure for path in files_of(piece, package.files)}
+    for path in sorted(package.files.keys() - package.rules.files.keys() - deployed):
+        text, suffix = package.files[path].decode(errors="replace"), PurePosixPath(path).suffix
+        place = Source(path, text).span()
+        if suffix.lower() == ".toml" and _PROMISES.search(text):
+            yield Problem("these promises will never be proved", place, "name it `promises.toml`")
+        elif suffix.lower() in (".json", ".yaml", ".yml") and is_kyverno(text):
+            yield Problem("this policy will never be run", place, "end its name with `.yaml`")
+        elif suffix != ".rego" == suffix.lower():
+            yield Problem("these rules will never be run", place, "end its name with `.rego`")
 
 
 def _in_file(rules: RulePackage, path: str) -> Iterator[Problem]:

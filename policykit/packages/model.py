@@ -3,16 +3,14 @@
 import io
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from pathlib import PurePosixPath
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from policykit.checks.packages import NAME, VERSION, RulePackage, is_rule
 from policykit.core.errors import error
-from policykit.core.files import read_stream, write_files
+from policykit.core.files import read_stream
 from policykit.core.source import Source
 from policykit.packages.infrastructure import Infrastructure
 from policykit.packages.stored import FORMAT, read_stored
@@ -82,21 +80,6 @@ class Package(Struct, frozen=True, kw_only=True):
     @property
     def infrastructure(self) -> tuple[Infrastructure, ...]:
         return self.manifest.infrastructure
-
-    def directory(self, root: Path) -> Path:
-        """Its files, in a directory under `root` that any number of processes may ask for."""
-        home = root / "-".join([self.name, self.version, self.digest.partition(":")[2][:16]])
-        with suppress(OSError):  # Another process was first, or the comparison will fail.
-            if not home.exists():
-                root.mkdir(parents=True, exist_ok=True)
-                with TemporaryDirectory(dir=root, prefix=".") as scratch:
-                    write_files(Path(scratch, "draft"), self.files)
-                    Path(scratch, "draft").rename(home)
-        found = {p.relative_to(home).as_posix(): p for p in home.rglob("*") if not p.is_dir()}
-        if {name: path.read_bytes() for name, path in found.items()} != self.files:
-            help = "delete it, and check that you may write there"
-            raise error(f"{home} does not hold the files of `{self.rules}`", help=help)
-        return home
 
     def __repr__(self) -> str:
         return f"Package({str(self.rules)!r})"

@@ -1,4 +1,3 @@
-import argparse
 import hashlib
 import json
 import os
@@ -7,11 +6,12 @@ import sys
 import pytest
 
 from policykit.api.fleet_drift import fleet_drift
-from policykit.cli.commands.fleet import drift as command
 from policykit.fleet.drift import DriftSources, check_install
+from policykit.fleet.iac import UNKNOWN, Change
+from policykit.fleet.iac.declared import Declared
 from policykit.fleet.model import NotFoundError, Principal
+from tests.support import cli, packages
 from tests.support import fleet as fleets
-from tests.support import packages
 from tests.support.drift import APPS, AWS_EXPORT, ID, gcp_files, write_export
 
 TOOL = """sha256 = ["{pin}"]
@@ -54,15 +54,14 @@ def fleet(tmp_path):
 
 
 def run(tmp_path, *words):
-    parser = argparse.ArgumentParser()
-    command.add_arguments(parser)
-    places = ["--db", str(tmp_path / "fleet.db"), "--exports", str(tmp_path)]
-    return command.run(parser.parse_args([*places, *words]))
+    places = ("--db", tmp_path / "fleet.db", "--exports", tmp_path)
+    return cli.run("fleet", "drift", *places, *words)
 
 
-def test_every_install_gets_a_result_and_an_event(fleet, tmp_path, capsys):
-    assert run(tmp_path, "--format", "json") == 1
-    printed = json.loads(capsys.readouterr().out)
+def test_every_install_gets_a_result_and_an_event(fleet, tmp_path):
+    done = run(tmp_path, "--format", "json")
+    assert done.status == 1
+    printed = json.loads(done.out)
     results = {each["id"]: each["drifted"] for each in printed["installs"]}
     assert results == {
         "broken": "undecided",
@@ -77,11 +76,11 @@ def test_every_install_gets_a_result_and_an_event(fleet, tmp_path, capsys):
     assert {event.install: event.data["drifted"] for event in logged} == results
 
 
-def test_a_selection_with_a_common_toggle(fleet, tmp_path, capsys):
+def test_a_selection_with_a_common_toggle(fleet, tmp_path):
     chosen = ["--where", "id=toggled", "--where", "id=labelled"]
-    assert run(tmp_path, *chosen) == 1
-    assert "toggled: drifted\n  provision: removed" in capsys.readouterr().out
-    assert run(tmp_path, *chosen, "--disable", "provision") == 0
+    done = run(tmp_path, *chosen)
+    assert done.status == 1 and "toggled: drifted\n  provision: removed" in done.out
+    assert run(tmp_path, *chosen, "--disable", "provision").status == 0
 
 
 def test_a_tenant_checks_only_its_own(fleet, tmp_path):
@@ -116,3 +115,6 @@ def test_a_packages_infrastructure(fleet, tmp_path, monkeypatch, action, drifted
     assert drift.drifted == (drifted or "undecided")
     assert ("`aws_cloudtrail.audit`" in str(drift.findings)) == (drifted == "yes")
     assert check_install(fleet, "clean", DriftSources(exports=tmp_path)).drifted == "undecided"
+    monkeypatch.setattr(Declared, "drift", lambda _: (Change("Policy", UNKNOWN),))
+    drift = check_install(fleet, "clean", DriftSources(credentials=tmp_path, exports=tmp_path))
+    assert drift.drifted == "undecided" and "did not check `Policy`" in str(drift.findings)

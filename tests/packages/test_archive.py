@@ -151,15 +151,6 @@ def test_cosign_verifies_the_provenance(tmp_path):
     assert done.returncode == 0, done.stderr
 
 
-def test_a_directory_is_written_once_and_checked_each_time(tmp_path):
-    package = open_archive(archive(), TRUSTED)
-    home = package.directory(tmp_path)
-    assert [home] == [package.directory(tmp_path)] == list(tmp_path.iterdir())
-    (home / "override.tf").write_text("")
-    with pytest.raises(PolicykitError, match="does not hold the files"):
-        package.directory(tmp_path)
-
-
 def test_versions_sort_as_semantic_versioning_says():
     order = ["1.9.0", "1.10.0-2", "1.10.0-rc", "1.10.0-rc.2", "1.10.0-rc.10", "1.10.0", "2.0.0"]
     assert all(version_order(a) < version_order(b) for a, b in pairwise(order))

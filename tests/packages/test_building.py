@@ -126,6 +126,22 @@ def test_a_bad_manifest_is_placed(manifest, message, tmp_path):
         built(tmp_path, manifest=manifest)
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("policykit.toml", '[[promises]]\nrole = "maintenance"\nnever = ["admin"]'),
+        ("promises/aws.toml", '[[promises]]\nrole = "maintenance"\nnever = ["admin"]'),
+        ("manifest/a.json", '{\n"apiVersion": "kyverno.io/v1",\n"kind": "ClusterPolicy"\n}'),
+        ("manifest/a.YAML", POLICY),
+        ("manifest/a.Rego", rule(DENY)),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_file_whose_name_hides_its_rules_is_refused(path, text, tmp_path):
+    with pytest.raises(PolicykitError, match="will never be"):
+        built(tmp_path, {**nothing_named("bad"), path: text})
+
+
 def test_a_link_in_the_directory_is_refused(tmp_path):
     (tmp_path / "source").mkdir()
     (tmp_path / "source" / "key").symlink_to(key_files(tmp_path)[1])
