@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from policykit.api.loading import StrPath, loaded
 from policykit.app.model import App
 from policykit.checks.compiling import compile_checked
+from policykit.checks.packages import RulePackage
 from policykit.clouds.interface import StackOptions
 from policykit.core.errors import error
 from policykit.core.files import write_files
@@ -38,17 +39,19 @@ def compile(
     packages: Sequence[str] = (),
     validate: bool = False,
     emit: Literal["stack", "nuon"] = "stack",
+    signed: Sequence[RulePackage] = (),
 ) -> Compiled:
     """Writes the stack of the app's cloud under `out`. `validate` runs the installed linters.
 
-    Beside it go the cluster's Kyverno policies: the app's, its packages' and those of `packages`.
+    Beside it go the cluster's Kyverno policies: the app's, its packages' and those of `packages`
+    (shipped ones, by name) and of `signed` (the `rules` of each of `locked_packages`).
     With `emit="nuon"` it writes the roles as Nuon's own files instead.
     """
     app = loaded(app)
     if emit == "nuon" and (validate or Path(out).resolve() == app.path.resolve()):
         raise error("Nuon's files go to a directory of their own, and have no linter")
     options = StackOptions(roles_only, template_url)
-    stack, findings = compile_checked(app, options, packages, as_nuon=emit == "nuon")
+    stack, findings = compile_checked(app, options, packages, emit == "nuon", signed)
     if stack is None:
         return Compiled((), (), findings)
     files = write_files(Path(out), stack.files)

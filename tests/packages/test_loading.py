@@ -181,3 +181,12 @@ clash := value if some value in input.event.data.values
         False,
     )
     assert failed.verdict == "undecided"
+
+
+def test_compile_writes_a_locked_packages_policies_for_the_cluster(tmp_path):
+    policy = (ROOT / "kyverno/security-basic/manifest/host-volume/policy.yaml").read_text()
+    flags = locked(tmp_path, {"manifest/own/policy.yaml": policy.replace("host-volume", "own")})
+    words = ("compile", FIXTURES / "apps/ledger", "--out", tmp_path / "out")
+    assert run(*words, *flags[:-2]).status == 2
+    assert run(*words, *flags).status == 0
+    assert (tmp_path / "out/kyverno/acme@1.0.0/01-own.yaml").is_file()

@@ -24,18 +24,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--emit", choices=["stack", "nuon"], default="stack", help=help)
     help = "write this package's Kyverno policies for the cluster too"
     parser.add_argument("--package", metavar="NAME", action="append", default=[], help=help)
+    options.add_trust(parser)
     options.add_format(parser)
     options.add_verbose(parser)
     options.add_install(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    rules = options.locked(policykit.Rules(packages=arguments.package), arguments)
     compiled = policykit.compile(
         options.load(arguments, arguments.app),
         arguments.out,
         roles_only=arguments.roles_only,
         template_url=arguments.template_url,
-        packages=arguments.package,
+        packages=rules.packages,
+        signed=rules.loaded,
         validate=arguments.validate,
         emit=arguments.emit,
     )
