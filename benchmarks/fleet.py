@@ -3,9 +3,10 @@
 import csv
 import random
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_lowercase, digits
+from uuid import UUID
 
 from benchmarks.timing import POLICYKIT, side_by_side
 from policykit.api.fleets import fleet_import, open_fleet
@@ -20,34 +21,28 @@ VERSIONS = 20
 _APPS = Path(__file__).parents[1] / "fixtures" / "apps"
 _NAMES = ("ticketing", "ledger", "wiki", "ledger-gcp", "ledger-azure")
 _REGIONS = {"gcp": ("us-central1", "europe-west4"), "azure": ("westeurope", "eastus")}
-_INPUTS = '\n[[input]]\nname = "site"\n\n[[input]]\nname = "size"\n'
-_SIZED = """
+_INPUTS = '\n[[input]]\nname = "site"\n\n[[input]]\nname = "bucket"\n'
+_BUCKET = """
 [[policies]]
-name = "sized"
+name = "maps"
 contents = '''{"Version": "2012-10-17", "Statement": [{"Effect": "Allow",
-  "Action": "s3:GetObject", "Resource": "arn:aws:s3:::maps-{{ .nuon.inputs.inputs.size }}/*"}]}'''
+  "Action": "s3:GetObject", "Resource": "arn:aws:s3:::{{ .nuon.inputs.inputs.bucket }}/*"}]}'''
 """
-_IDS: dict[str, Callable[[int], str]] = {
-    "random ids": lambda n: (
-        "inl" + "".join(random.Random(n).choices(ascii_lowercase + digits, k=23))
-    ),
-    "numbered ids": lambda n: f"site-{n:05}",
-}
+_ENVIRONMENTS = ("production", "staging", "dev")
 
 
 def fleet(scratch: Path) -> Iterator[str]:
-    """Ids, accounts and one input are distinct. Some apps' roles read another, with two values."""
-    for kind in _IDS:
-        for size in SIZES:
-            db = write_fleet(scratch / f"{kind} {size}", size, kind)
-            check = [POLICYKIT, "fleet", "check", "--db", db, "--format", "json"]
-            yield f"fleet check of {size:,} installs, {kind}: {side_by_side(check, runs=1)[0]}"
+    """Each install has its own id, account and inputs, and some apps' roles read one of those."""
+    for size in SIZES:
+        db = write_fleet(scratch / str(size), size)
+        check = [POLICYKIT, "fleet", "check", "--db", db, "--format", "json"]
+        yield f"fleet check of {size:,} installs: {side_by_side(check, runs=1)[0]}"
 
 
-def write_fleet(directory: Path, size: int, ids: str = "random ids") -> Path:
+def write_fleet(directory: Path, size: int) -> Path:
     """The database of a fleet that has `security-advanced` as its baseline."""
     apps = [_version(directory, number) for number in range(VERSIONS)]
-    rows = [_row(number, _IDS[ids](number), apps[number % VERSIONS]) for number in range(size)]
+    rows = [_row(number, apps[number % VERSIONS]) for number in range(size)]
     with (listing := directory / "installs.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
@@ -66,25 +61,34 @@ def _version(directory: Path, number: int) -> Path:
     app = shutil.copytree(_APPS / name, directory / f"v{number}" / name)
     additions = {"metadata.toml": f"\n# Release {number}\n", "inputs.toml": _INPUTS}
     if name == "ticketing":
-        additions["permissions/maintenance.toml"] = _SIZED
+        additions["permissions/maintenance.toml"] = _BUCKET
     for path, text in additions.items():
         with (app / path).open("a") as file:
             file.write(text)
     return app
 
 
-def _row(number: int, id: str, app: Path) -> dict[str, str]:
-    chance, cloud = random.Random(-number), app.name.rpartition("-")[2]
-    accounts = {"gcp": f"shop-{number:06}", "azure": f"{number:08x}-1111-4222-8333-{number:012x}"}
+def _row(number: int, app: Path) -> dict[str, str]:
+    """Ids are of the four kinds that inventories have, in equal parts."""
+    chance, cloud = random.Random(number), app.name.rpartition("-")[2]
+    company = "".join(chance.choices(ascii_lowercase, k=chance.randint(6, 14)))
+    environment = chance.choice(_ENVIRONMENTS)
+    ids = (
+        f"{company}-{environment}",
+        f"site-{number:05}",
+        str(UUID(int=chance.getrandbits(128))),
+        "inl" + "".join(chance.choices(ascii_lowercase + digits, k=23)),
+    )
+    accounts = {"gcp": f"{company}-{number:06}", "azure": str(UUID(int=chance.getrandbits(128)))}
     return {
-        "id": id,
+        "id": chance.choice(ids),
         "tenant": f"tenant-{chance.randrange(400)}",
-        "environment": chance.choice(("production", "staging", "development")),
+        "environment": environment,
         "owner": f"owner-{chance.randrange(3)}",
         "app": str(app),
         "app_version": app.parent.name,
         "account": accounts.get(cloud, f"{300_000_000_000 + number * 7919}"),
         "region": chance.choice(_REGIONS.get(cloud, ("us-east-1", "eu-west-1", "ap-south-1"))),
-        "input.site": f"site-{number}.example.com",
-        "input.size": chance.choice(("small", "large")),
+        "input.site": f"{company}.example.com",
+        "input.bucket": f"{company}-maps",
     }

@@ -4,16 +4,19 @@ import pytest
 
 import policykit
 from policykit.core import signing
+from policykit.core.published import finding_data
 from policykit.fleet import releases
 from policykit.fleet.apps import app_of
 from policykit.fleet.checking import check_fleet
+from policykit.fleet.checking.outlines import Outlines
 from policykit.fleet.checking.reading import rules_read_values
+from policykit.fleet.checking.sight import Sight
 from tests.support import packages
 from tests.support.apps import write_app
 from tests.support.fleet import added, app, assign, install, opened, secret_access
 
-SHAPED = [f"inl{word:0>23}" for word in ("a1", "b2", "c3", "prod4", "prod5")]
-NUMBERED = ["shop-001", "shop-002", "shop-071", "shop-072", "shop-007", "mall-001"]
+SHAPED = [f"inl{word:0>23}" for word in ("a1", "b2", "c3", "prod4")]
+NUMBERED = ["shop-001", "shop-002", "shop-071", "shop-072", "mall-001"]
 ACCOUNTS = ["210987654321", "310987654321", "410987654321", "555500001111"]
 REGIONS = ["us-east-1", "eu-west-3", "ap-south-1"]
 ANY = "*:*:secret:*"
@@ -83,6 +86,94 @@ def test_shared_results_are_those_of_each_install_alone(tmp_path, decider):
     ]
     result = compared(tmp_path, installs, files)
     assert len({str(answers(one.findings)) for one in result.outcomes}) > 1
+
+
+PREFIX = "{{ .nuon.inputs.inputs.prefix }}"
+NAMED = ["acme-test", "globex-production", "initech-qa", "umbrella-staging"]
+NEVER = """[[promises]]
+role = "maintenance"
+never = ["s3:GetObject"]
+resources = ["arn:aws:s3:::%s"]
+"""
+
+
+def objects(where, **more):
+    return {"Effect": "Allow", "Action": "s3:GetObject", "Resource": where, **more}
+
+
+# The statements, a package's files, and the input of each install. The last is the odd one out.
+TELLERS = {
+    "an id in a literal": (
+        [secret_access("*:*:secret:our-umbrella-staging-keys/*")],
+        {},
+        "a b c d",
+    ),
+    "an input that starts the id": ([secret_access(f"*:*:secret:{PREFIX}*")], {}, "zu zv zw umbr"),
+    "an id in an input": (
+        [secret_access(f"*:*:secret:{PREFIX}/*")],
+        {},
+        "zu-x zv-xx zw-xxx umbrella-staging",
+    ),
+    "a wildcard in an input": ([secret_access(f"*:*:secret:{PREFIX}/*")], {}, "zu zv zw *"),
+    "a promise on an input": (
+        [objects(f"arn:aws:s3:::{PREFIX}/*")],
+        {"promises.toml": NEVER % "*audit*/key"},
+        "zu zvv zwww myaudits",
+    ),
+    "the order of two pieces": (
+        [objects(f"arn:aws:s3:::{PREFIX}/key")],
+        {"promises.toml": NEVER % "*qq*zz*"},
+        "zz1qq zz22qq zz333qq qq4zz",
+    ),
+    "a count of characters": (
+        [objects(f"arn:aws:s3:::{PREFIX}/key")],
+        {"promises.toml": NEVER % "????/key"},
+        "zu zvvvvvv zww zxxx",
+    ),
+    "an input that is a whole ARN": (
+        [objects(PREFIX)],
+        {"promises.toml": NEVER % "*"},
+        "arn:aws:sqs:::zu arn:aws:sqs:::zvv arn:aws:sqs:::zwww arn:aws:s3:::zx",
+    ),
+    "an input that is a service": (
+        [objects("*") | {"Action": f"{PREFIX}:*"}],
+        {},
+        "sqs athena sns iam",
+    ),
+}
+
+
+@pytest.mark.parametrize("teller", TELLERS)
+def test_names_share_a_proof_unless_a_pattern_tells_them_apart(tmp_path, teller):
+    statements, files, values = TELLERS[teller]
+    shop = app(tmp_path / "shop", *statements)
+    pairs = zip(NAMED, values.split(), strict=True)
+    result = compared(tmp_path, [install(id, shop, inputs={"prefix": v}) for id, v in pairs], files)
+    *_, usual, odd = (one.outcome for one in result.installs)
+    assert usual is not odd
+
+
+def test_a_managed_policy_tells_ids_apart(tmp_path):
+    policy = '[[policies]]\nmanaged_policy_name = "AmazonSageMakerFullAccess"'
+    sight = Sight.of(policykit.load(write_app(tmp_path, maintenance=policy)), [])
+    assert [Outlines(sight).sees(id) for id in ("AmazonSageMaker-qa", "zork-qa")] == [True, False]
+
+
+def test_a_case_is_halved_if_no_one_install_can_have_the_longest_of_each_value(tmp_path):
+    shop = app(tmp_path / "shop", objects(f"arn:aws:s3:::{PREFIX}/*"))
+    rests = {"zork": "quuxquuxquux", "zonk": "quuxquuxqu", "zorkzo": "qux", "zonkzo": "quux"}
+    installs = [install(id, shop, inputs={"prefix": f"{id}-{rest}"}) for id, rest in rests.items()]
+    assert len(compared(tmp_path, installs).outcomes) == 2
+
+
+def test_names_and_inputs_that_no_pattern_spells_are_one_case_that_shows_none_of_them(tmp_path):
+    shop = app(tmp_path / "shop", secret_access(OWN), objects(f"arn:aws:s3:::{PREFIX}/*"))
+    installs = [install(id, shop, inputs={"prefix": f"{id}-maps"}) for id in NAMED]
+    [outcome] = compared(tmp_path, installs, {"promises.toml": NEVER % "*"}).outcomes
+    shown = str([finding_data(finding) for finding in outcome.findings])
+    assert "<install-id>/db" in shown
+    assert "<input:prefix>" in shown
+    assert not any(id in shown for id in NAMED)
 
 
 @pytest.mark.parametrize("cloud", ["aws", "azure", "gcp"])

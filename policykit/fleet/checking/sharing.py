@@ -1,12 +1,13 @@
 """Proves the installs of one app and stack, in as few cases as can be told apart.
 
-Inputs that a role or a promise reads are always filled in. The id, account and region each stand
-on one of three rungs, and move down when the rung above does not settle the answer.
+Installs are one case if their values have the same outline. The case is proved for the shortest
+values, with a variable for each that a prover has one for, and again for the longest. If the two
+differ in anything, the case is split.
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from enum import IntEnum
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from statistics import median_high
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -23,6 +24,7 @@ from policykit.core.findings import Finding
 from policykit.core.summary import Summary
 from policykit.core.template import ACCOUNT_ID, INSTALL_ID, REGION, Variable, VariableKind
 from policykit.fleet.apps import app_of
+from policykit.fleet.checking.outlines import Outlines, Values, is_name
 from policykit.fleet.checking.reading import rules_read_values
 from policykit.fleet.checking.results import Outcome
 from policykit.fleet.checking.sight import Sight
@@ -32,8 +34,6 @@ K = TypeVar("K", bound=Hashable)
 Members = Sequence[FleetInstall]
 Settled = Iterator[tuple[Members, Outcome]]
 
-_FIELDS = {REGION: "region", ACCOUNT_ID: "account", INSTALL_ID: "id"}
-"""Those with the fewest values first."""
 # The values that a prover's variable stands for.
 _SHAPES = {
     CloudName.AWS: {ACCOUNT_ID: r"\d{12}", REGION: r"[a-z]{2}-[a-z]{1,9}-\d"},
@@ -41,17 +41,7 @@ _SHAPES = {
     CloudName.GCP: {ACCOUNT_ID: r"[a-z][a-z0-9-]+", REGION: r"[a-z][a-z0-9-]+"},
 }
 _ID_SHAPE = "inl[0-9a-z]{23}"
-
-
-class Rung(IntEnum):
-    VARIABLE = 0
-    """The proof covers every value."""
-    OUTLINE = 1
-    """One value stands for those that differ only in digits that nothing can see."""
-    EXACT = 2
-
-
-Rungs = Mapping[Variable, Rung]
+_SHORTEST_CUT = 20
 
 
 def grouped(installs: Members, key: Callable[[FleetInstall], K]) -> dict[K, list[FleetInstall]]:
@@ -63,102 +53,133 @@ def grouped(installs: Members, key: Callable[[FleetInstall], K]) -> dict[K, list
 
 def settle(members: Members, terms: Terms) -> Settled:
     """They have the same app and cloud. Raises `PolicykitError` if that cannot be read."""
-    if len(members) == 1:
-        yield members, _alone(members[0], terms)
-        return
+    packages = terms.rules.loaded
     app = app_of(members[0], Install())
-    sight = Sight.of(app, terms.rules.loaded)
-    read = sorted(one.name for one in sight.read if one.kind is VariableKind.INPUT)
-    rung = Rung.EXACT if rules_read_values(app, terms.rules.loaded) else Rung.VARIABLE
-    rungs = {name: Rung.EXACT if name in sight.computed else rung for name in _FIELDS}
+    if len(members) == 1 or rules_read_values(app, packages):
+        yield from _each_alone(members, terms)
+        return
+    sight = Sight.of(app, packages)
+    read = sorted(one for one in sight.read if one.kind is VariableKind.INPUT)
 
-    def case(one: FleetInstall) -> Hashable:
-        return one.id if _is_odd(one, app) else tuple(map(one.inputs.get, read))
+    def written_in(one: FleetInstall) -> tuple[tuple[str, str], ...]:
+        """The inputs that become part of the app's text, since they may be patterns themselves."""
+        given = ((name, one.inputs[name.name]) for name in read if name.name in one.inputs)
+        return tuple(
+            (name.name, value)
+            for name, value in given
+            if name in sight.exact | sight.joined or not is_name(value, name in sight.whole)
+        )
 
-    for alike in grouped(members, case).values():
-        inputs = {name: value for name, value in alike[0].inputs.items() if name in read}
-        if len(alike) == 1:
-            yield alike, _alone(alike[0], terms)
-            continue
+    odd = grouped(members, lambda one: _is_refused(one, app))
+    yield from _each_alone(odd.get(True, []), terms)
+    for inputs, alike in grouped(odd.get(False, []), written_in).items():
         try:
-            filled = app_of(alike[0], Install(inputs=inputs)) if inputs else app
-            own = Sight.of(filled, terms.rules.loaded) if inputs else sight
+            filled = app_of(alike[0], Install(inputs=dict(inputs))) if inputs else app
+            own = Sight.of(filled, packages) if inputs else sight
         except PolicykitError as cause:
             yield alike, Outcome.unchecked("app", cause.problems[0])
         else:
-            yield from _Cases(filled, own, terms).settle(alike, rungs)
+            yield from _Cases(filled, own, terms).settle(alike, own.exact)
 
 
 class _Cases:
     def __init__(self, app: App, sight: Sight, terms: Terms) -> None:
         self._app, self._sight, self._terms = app, sight, terms
+        self._outlines = Outlines(sight)
         self._shapes = {INSTALL_ID: _ID_SHAPE, **_SHAPES[app.cloud]}
 
-    def settle(self, members: Members, rungs: Rungs) -> Settled:
-        def case(one: FleetInstall) -> tuple[tuple[Rung, str | None], ...]:
-            return tuple(self._stands(name, _value(one, name), rungs[name]) for name in _FIELDS)
+    def settle(self, members: Members, exact: Set[Variable]) -> Settled:
+        for alike in grouped(members, lambda one: self._case(self._values(one), exact)).values():
+            try:
+                shared = list(self._shared(alike, exact)) if alike[1:] else None
+            except PolicykitError:
+                shared = None
+            yield from shared or _each_alone(alike, self._terms)
 
-        for key, alike in grouped(members, case).items():
-            own = {name: rung for name, (rung, _) in zip(_FIELDS, key, strict=True)}
-            if len(alike) == 1:
-                yield alike, _alone(alike[0], self._terms)
-            else:
-                yield from self._shared(alike, own)
+    def _values(self, install: FleetInstall) -> Values:
+        wanted = self._sight.read | self._shapes.keys()
+        return {
+            name: value for name, value in sorted(install.values.values.items()) if name in wanted
+        }
 
-    def _stands(self, name: Variable, value: str | None, least: Rung) -> tuple[Rung, str | None]:
-        if value is None or least is Rung.EXACT:
-            return Rung.EXACT, value
-        fits = least is Rung.VARIABLE and re.fullmatch(self._shapes[name], value)
-        if fits and not self._sight.sees(value):
-            # A limit on the length of a name or a policy is not a matter of patterns.
-            return Rung.VARIABLE, str(len(value)) if name in self._sight.read else None
-        outline = value if name == REGION else self._sight.outline(name, value)
-        return Rung.EXACT if outline == value else Rung.OUTLINE, outline
+    def _case(self, values: Values, exact: Set[Variable]) -> Hashable:
+        case: dict[Variable, Hashable] = self._outlines.of(values)
+        for name, value in values.items():
+            joined = name in self._sight.joined
+            if name in exact or ((joined or name == REGION) and not self._fits(name, value)):
+                case[name] = value, case[name]
+            elif joined:
+                case[name] = len(value), case[name]
+        return tuple(case.items())
 
-    def _shared(self, members: Members, rungs: Rungs) -> Settled:
-        given = {n: _value(members[0], n) for n in _FIELDS if rungs[n] is not Rung.VARIABLE}
-        inputs = self._app.install.inputs
-        values = Install(given.get(INSTALL_ID), given.get(ACCOUNT_ID), given.get(REGION), inputs)
-        loose = [name for name in _FIELDS if rungs[name] is not Rung.EXACT]
-        try:
-            result = check_app(app_of(members[0], values), self._terms)
-            unsettled = self._unsettled(result, loose, members[-1]) if loose else []
-        except PolicykitError:
-            yield from (([one], _alone(one, self._terms)) for one in members)
+    def _fits(self, name: Variable, value: str) -> bool:
+        """Whether a prover's variable can take the value's place."""
+        shape = self._shapes.get(name)
+        return bool(shape and re.fullmatch(shape, value)) and not self._outlines.sees(value)
+
+    def _shared(self, members: Members, exact: Set[Variable]) -> Settled:
+        every = [self._values(one) for one in members]
+        varied = {n: own for n in every[0] if len(own := {values[n] for values in every}) > 1}
+        uneven = [name for name, own in varied.items() if len(set(map(len, own))) > 1]
+        shortest, longest = (self._extreme(every, pick, exact) for pick in (min, max))
+        if shortest and longest:
+            last = self._check(members[0], longest if uneven else every[-1])
+            # A variable has one length, so it cannot show where a limit lies.
+            free = {n for n, own in varied.items() if all(self._fits(n, value) for value in own)}
+            joined = self._sight.joined & free
+            for left_out in dict.fromkeys([frozenset(free.difference(uneven)), joined]):
+                given = {name: value for name, value in shortest.items() if name not in left_out}
+                first = self._check(members[0], given)
+                # No outline shows what a joined value spells together with its neighbours.
+                if _answers(first) == _answers(last) and not {*_needs(first)} & {*map(str, joined)}:
+                    stand_ins = {name: given[name] for name in varied if name in given}
+                    yield members, _outcome(first, [_general(f, stand_ins) for f in first.findings])
+                    return
+            if joined:
+                yield from self.settle(members, exact | joined)
+                return
+        yield from self._halves(members, uneven, exact)
+
+    def _extreme(
+        self, every: Sequence[Values], pick: Callable[..., Values], exact: Set[Variable]
+    ) -> Values | None:
+        """Values of the same case, of which each is as short, or as long, as any member's."""
+        best = pick(every, key=lambda values: sum(map(len, values.values())))
+        found = {
+            name: pick([best, *every], key=lambda values, name=name: len(values[name]))[name]
+            for name in best
+        }
+        return found if self._case(found, exact) == self._case(best, exact) else None
+
+    def _halves(
+        self, members: Members, uneven: Sequence[Variable], exact: Set[Variable]
+    ) -> Settled:
+        if not uneven:
+            yield from _each_alone(members, self._terms)
             return
-        if unsettled:
-            lower = {name: Rung(rungs[name] + (name in unsettled)) for name in _FIELDS}
-            yield from self.settle(members, lower)
-        else:
-            stand_ins = {text: f"<{name}>" for name in loose if (text := given.get(name))}
-            yield members, _outcome(result, [_general(f, stand_ins) for f in result.findings])
 
-    def _unsettled(
-        self, result: AppResult, loose: list[Variable], member: FleetInstall
-    ) -> list[Variable]:
-        """A "no" covers every value. A witness that needs one, or an undecided, may not.
+        def length(install: FleetInstall) -> int:
+            return len(install.values.values[uneven[0]])
 
-        No pattern tells the members apart, so one of them shows how it is for all.
-        """
-        needs = set(_needs(result))
-        needed = [name for name in loose if str(name) in needs]
-        if needed and (self._sight.compares_numbers or self._sight.joined.intersection(needed)):
-            return needed
-        same = _answers(check_app(app_of(member), self._terms)) == _answers(result)
-        return [] if same else needed or loose[:1]
+        middle = median_high(set(map(length, members)))
+        for half in grouped(members, lambda one: length(one) < middle).values():
+            yield from self.settle(half, exact)
+
+    def _check(self, member: FleetInstall, values: Values) -> AppResult:
+        inputs = {name.name: value for name, value in values.items() if name not in self._shapes}
+        id, account, region = map(values.get, (INSTALL_ID, ACCOUNT_ID, REGION))
+        install = Install(id, account, region, {**self._app.install.inputs, **inputs})
+        return check_app(app_of(member, install), self._terms)
 
 
-def _value(install: FleetInstall, name: Variable) -> str | None:
-    value: str | None = getattr(install, _FIELDS[name])
-    return value
-
-
-def _is_odd(install: FleetInstall, app: App) -> bool:
-    """The app refuses one of its values, or a pattern for one of them could match another."""
+def _is_refused(install: FleetInstall, app: App) -> bool:
     faults: list[Problem] = []
     checked_install(install.values, app.inputs, faults)
-    account = install.account
-    return bool(faults or (account and (account in install.id or install.id in account)))
+    return bool(faults)
+
+
+def _each_alone(members: Members, terms: Terms) -> Settled:
+    return (([one], _alone(one, terms)) for one in members)
 
 
 def _alone(install: FleetInstall, terms: Terms) -> Outcome:
@@ -193,12 +214,15 @@ def _answers(result: AppResult) -> object:
     )
 
 
-def _general(finding: Finding, stand_ins: Mapping[str, str]) -> Finding:
+def _general(finding: Finding, stand_ins: Values) -> Finding:
     """One install's finding as that of any like it, so that none is shown another's values."""
 
     def hidden(text: str) -> str:
-        for value, placeholder in stand_ins.items():
-            text = text.replace(value, placeholder)
+        for name, value in sorted(stand_ins.items(), key=lambda pair: -len(pair[1])):
+            # It may be quoted in another case, or cut short.
+            cuts = range(len(value), min(len(value), _SHORTEST_CUT) - 1, -1)
+            forms = "|".join(re.escape(value[:cut]) for cut in cuts)
+            text = re.sub(rf"(?i)(?<![a-z0-9<])(?:{forms})(?![a-z0-9>])", f"<{name}>", text)
         return text
 
     witness = tuple(
