@@ -15,6 +15,7 @@ from policykit.app.install import Install
 from policykit.checks.rules.selection import Rules
 from policykit.core.errors import error
 from policykit.fleet.drift import DriftSources
+from policykit.fleet.hook.apart import Apart
 from policykit.fleet.hook.reactions import Reactor
 from policykit.fleet.hook.rules import FleetRules
 from policykit.fleet.hook.tenancy import Tenancy
@@ -23,6 +24,8 @@ from policykit.fleet.rollout.records import SCHEMA as ROLLOUTS
 from policykit.fleet.tables import Fleet
 from policykit.packages.locking import DEFAULT_LOCK, with_locked
 from policykit.store import Access, Database
+
+_PROOF_SECONDS = 120
 
 
 def rule_files(
@@ -69,10 +72,10 @@ def open_hook(
         database = cleanup.enter_context(Database(log, Access.CREATE))
         fleet = Fleet(database)
         database.prepare(ROLLOUTS)
-        tenancy = Tenancy(
-            fleet, Directories(credentials=sources.credentials, states=sources.states)
-        )
-        hook = Hook(FleetRules(files, fspath(log)), fleet.log, tenancy, options, cleanup)
-        reactor = cleanup.enter_context(closing(Reactor(fleet, sources)))
-        hook.on_event.append(lambda record: hook.blocking(partial(reactor.react, record)))
+        location = fspath(log)
+        proofs = cleanup.enter_context(closing(Apart(location, _PROOF_SECONDS)))
+        directories = Directories(credentials=sources.credentials, states=sources.states)
+        tenancy = Tenancy(fleet, directories, proofs)
+        hook = Hook(FleetRules(files, location), fleet.log, tenancy, options, cleanup)
+        hook.on_event.append(Reactor(hook, fleet, location, sources, cleanup).react)
         yield hook

@@ -61,9 +61,9 @@ class Fleet:
         other.principal = principal
         return other
 
-    def revision(self) -> int:
+    def revision(self, within: Transaction | None = None) -> int:
         """It grows with every change, in any tenant, so it is for caches and not for showing."""
-        with self.database.reading() as transaction:
+        with self.reading(within) as transaction:
             return int(transaction.rows("SELECT revision FROM fleet_state")[0][0])
 
     def reading(self, within: Transaction | None = None) -> AbstractContextManager[Transaction]:

@@ -1,15 +1,26 @@
 """The hook in front of a fleet: two tenants, of which one has two owners."""
 
+import asyncio
+import time
+from contextlib import ExitStack, closing
+
 import pytest
 
+from policykit import Install, Rules
+from policykit.admission.hook.model import RefusedError
+from policykit.api.serving import rule_files
 from policykit.api.tokens import create_token
-from policykit.fleet import releases, stacks
-from policykit.fleet.model import Assignment, Layer
+from policykit.fleet import enrolment, releases, stacks
+from policykit.fleet.hook.apart import Apart
+from policykit.fleet.hook.rules import FleetRules
+from policykit.fleet.model import Assignment, FleetInstall, Layer
 from policykit.fleet.rollout.moves import Directories
 from policykit.fleet.rollout.steps import Steps
 from policykit.fleet.tables import Fleet
+from policykit.jobs.model import Job
 from policykit.store import Access, Database
 from tests.support import packages
+from tests.support.fleet import opened
 from tests.support.hook import eventually, job, running
 from tests.support.outside import FIXTURES
 
@@ -135,7 +146,15 @@ def test_one_tenant_sees_nothing_of_another(served):
         assert reply.status == 200
         assert [word for word in (b"acme", b"inlann", b"private") if word in reply.body] == []
     assert ID["zed"].encode() in hook.get("/v1/decisions", tokens["zed"]).body
-    assert hook.get(f"/v1/installs/{ID['ann']}", tokens["zed"]).status == 404
+    [private] = hook.get("/v1/rollouts", tokens["ann"]).json["rollouts"][:1]
+    rollout, anns = f"/v1/rollouts/{private['id']}", f"/v1/installs/{ID['ann']}"
+    asked = {"package": "private@1.0.0"}
+    for method, path, body in (
+        *(("GET", path, None) for path in (anns, f"{anns}/check", rollout, f"{rollout}/installs")),
+        *(("POST", f"{rollout}/{verb}", {}) for verb in ("halt", "resume", "rollback")),
+        *(("POST", f"/v1/{route}", asked) for route in ("rollouts", "rollout-previews")),
+    ):
+        assert hook.request(method, path, body, tokens["zed"]).status == 404, path
     assert hook.post("/v1/admit", config_map("a", install=ID["ann"]), tokens["zed"]).status == 403
     assert hook.get("/v1/installs", tokens["runner"]).status == 403
 
@@ -178,3 +197,23 @@ def test_a_package_whose_key_is_no_longer_trusted_denies(served):
     releases.distrust(fleet, key_id)
     assert decision(hook, "fine", "zed") == "deny"
     stacks.assign(fleet, [ID["zed"]], "lapsed", None)
+
+
+def test_the_first_install_counts_without_a_reload(tmp_path):
+    log, stray = tmp_path / "fleet.db", Job(payload=config_map("a")["payload"], install="other")
+    files = rule_files(app=None, rules=Rules(), install=Install(), toggles={}, log=log)
+    with opened(log) as fleet, ExitStack() as cleanup:
+        rules = FleetRules(files, str(log)).load(cleanup)
+        assert rules.decide(stray)[0].allowed
+        enrolment.save(fleet, [FleetInstall(**install("ann"))])
+        eventually(lambda: not rules.decide(stray)[0].allowed)
+
+
+def test_work_that_hangs_is_stopped(tmp_path):
+    apart = Apart(str(log := tmp_path / "fleet.db"), seconds=0.1)
+    with opened(log), closing(apart), pytest.raises(RefusedError, match="took more than"):
+        asyncio.run(apart.run(hang))
+
+
+def hang(_fleet):
+    time.sleep(600)

@@ -1,5 +1,7 @@
 """Holds each job to its install's app and current packages."""
 
+import math
+import time
 from collections import OrderedDict
 from contextlib import ExitStack, suppress
 from functools import cache, partial
@@ -21,12 +23,13 @@ from policykit.jobs.model import Job
 from policykit.store import Database, StoreError
 
 _GATES_PER_WORKER = 64
+_EMPTY_SECONDS = 0.1
 
 
 class FleetRules:
     """The operator's files, and the fleet in the log's database once it has had an install.
 
-    Until then jobs pay nothing for it. A running hook never goes back to the files alone.
+    A running hook never goes back to the files alone.
     """
 
     def __init__(self, files: Files, location: str) -> None:
@@ -41,28 +44,33 @@ class FleetRules:
 
     def load(self, cleanup: ExitStack) -> LoadedRules:
         files = self._files
-        if not self._in_use:
-            return files.load(cleanup)
         # What the operator named is read once, so that a broken file waits for a reload.
         app = cache(files.app) if files.app else None
         approval = cache(files.approval) if files.approval else None
         files = replace(files, app=app, approval=approval, rules=cache(files.rules))
-        return _Gates(files, files.load(cleanup), self._location, cleanup)
+        return _Gates(files, self._location, self._in_use, cleanup)
 
     def _has_installs(self) -> bool:
-        with Database(self._location) as database, database.reading() as transaction:
-            return bool(transaction.rows("SELECT 1 FROM fleet_installs LIMIT 1"))
+        with Database(self._location) as database:
+            return _has_installs(database)
+
+
+def _has_installs(database: Database) -> bool:
+    with database.reading() as transaction:
+        return bool(transaction.rows("SELECT 1 FROM fleet_installs LIMIT 1"))
 
 
 class _Gates:
     """One worker's. It asks the database about every job, so a change counts at once."""
 
-    def __init__(self, files: Files, common: OneGate, location: str, cleanup: ExitStack) -> None:
+    def __init__(self, files: Files, location: str, in_use: bool, cleanup: ExitStack) -> None:
         cleanup.callback(self._close)
-        self.edition = common.edition
-        self._files, self._common = files, common
+        self._files, self._common = files, files.load(cleanup)
+        self.edition = self._common.edition
+        self._in_use, self._empty_until = in_use, -math.inf
         # Not before the first job, since a connection does not survive a fork.
-        self._fleet = cache(lambda: Fleet(cleanup.enter_context(Database(location))))
+        self._database = cache(lambda: cleanup.enter_context(Database(location)))
+        self._fleet = cache(lambda: Fleet(self._database()))
         self._revision = -1
         self._packages: dict[Release, RulePackage] = {}
         self._gates: OrderedDict[object, tuple[OneGate, ExitStack]] = OrderedDict()
@@ -71,6 +79,8 @@ class _Gates:
         self._common.warm()
 
     def decide(self, job: Job) -> tuple[Decision, Edition]:
+        if self._is_empty():
+            return self._common.decide(job)
         try:
             install, packages = self._current(job)
             gate = self._gate(install, packages)
@@ -83,6 +93,14 @@ class _Gates:
                 return self._denial(job, f"`{install.id}` is not in the account `{job.account}`")
             job = replace(job, account=install.account)
         return gate.decide(job)
+
+    def _is_empty(self) -> bool:
+        """The first install counts even if the reload that it causes fails."""
+        if not self._in_use and (now := time.monotonic()) > self._empty_until:
+            with suppress(StoreError):
+                self._in_use = _has_installs(self._database())
+                self._empty_until = now + _EMPTY_SECONDS
+        return not self._in_use
 
     def _denial(self, job: Job, why: str) -> tuple[Decision, Edition]:
         return Decision((failure(why),), (Judged(job),)), self.edition

@@ -2,6 +2,7 @@
 
 from policykit.admission.hook.tokens import Caller
 from policykit.core.errors import Problem
+from policykit.fleet.hook.apart import Apart
 from policykit.fleet.model import ForbiddenError, Principal
 from policykit.fleet.rollout.moves import Directories
 from policykit.fleet.tables import Fleet
@@ -9,11 +10,11 @@ from policykit.store import Transaction
 
 
 class Tenancy:
-    def __init__(self, fleet: Fleet, directories: Directories) -> None:
-        self._fleet, self.directories = fleet, directories
+    def __init__(self, fleet: Fleet, directories: Directories, proofs: Apart) -> None:
+        self._fleet, self.directories, self.proofs = fleet, directories, proofs
 
     def revision(self, within: Transaction) -> int:
-        return int(within.rows("SELECT revision FROM fleet_state")[0][0])
+        return self._fleet.revision(within)
 
     def installs(self, caller: Caller, within: Transaction) -> tuple[str, ...]:
         rows = self.acting(caller).own_rows(within, "SELECT id FROM fleet_installs", None)

@@ -1,6 +1,7 @@
 """The fleet's installs and packages. A token sees and changes only its own tenant's."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from http import HTTPStatus
 from typing import Annotated, TypeVar, cast
 
@@ -83,11 +84,14 @@ def tenancy_of(request: Request) -> Tenancy:
     return cast(Tenancy, request.hook.tenancy)
 
 
-async def on_fleet(request: Request, work: Callable[[Fleet], T]) -> T:
-    """Runs work on the fleet as the caller."""
+async def on_fleet(request: Request, work: Callable[[Fleet], T], *, proves: bool = False) -> T:
+    """Runs work on the fleet as the caller: in another process, if it `proves`."""
     tenancy = tenancy_of(request)
     try:
-        return await request.hook.blocking(lambda: work(tenancy.acting(request.caller)))
+        fleet = tenancy.acting(request.caller)
+        if proves:
+            return await tenancy.proofs.run(work, fleet.principal)
+        return await request.hook.blocking(partial(work, fleet))
     except (NotFoundError, ForbiddenError, ConflictError) as cause:
         raise RefusedError(_STATUSES[type(cause)], str(cause)) from None
 
@@ -139,13 +143,15 @@ async def remove_install(request: Request) -> Response:
 
 async def check_install(request: Request) -> Response:
     """Proves an install's app under its packages."""
-    only = Selection(ids=frozenset([request.path["id"]]))
-    [checked] = (await on_fleet(request, lambda fleet: check_fleet(fleet, only))).installs
-    outcome = checked.outcome
-    findings = [finding_data(finding) for finding in outcome.findings]
     return json_response(
-        InstallCheck(checked.install.id, outcome.status, outcome.summary.errors, findings)
+        await on_fleet(request, partial(_checked, request.path["id"]), proves=True)
     )
+
+
+def _checked(id: str, fleet: Fleet) -> InstallCheck:
+    [outcome] = check_fleet(fleet, Selection(ids=frozenset([id]))).outcomes
+    findings = list(map(finding_data, outcome.findings))
+    return InstallCheck(id, outcome.status, outcome.summary.errors, findings)
 
 
 async def list_packages(request: Request) -> Response:

@@ -9,8 +9,10 @@ from msgspec.structs import asdict
 from starlette.responses import Response
 
 from policykit.admission.hook.tokens import Scope
+from policykit.core.published import Data
 from policykit.fleet.rollout import control
 from policykit.fleet.rollout.model import Rollout, RolloutRequest
+from policykit.fleet.rollout.moves import Directories
 from policykit.fleet.rollout.preview import preview
 from policykit.fleet.rollout.published import preview_data, rollout_data, target_data
 from policykit.fleet.tables import Fleet
@@ -44,8 +46,12 @@ async def start_rollout(request: Request) -> Response:
 async def preview_rollout(request: Request) -> Response:
     """What would newly fail. It changes nothing."""
     asked, directories = request.json(RolloutRequest), tenancy_of(request).directories
-    found = await on_fleet(request, lambda fleet: preview(fleet, asked, directories))
-    return json_response(preview_data(found))
+    work = partial(_previewed, asked, directories)
+    return json_response(await on_fleet(request, work, proves=True))
+
+
+def _previewed(asked: RolloutRequest, directories: Directories, fleet: Fleet) -> Data:
+    return preview_data(preview(fleet, asked, directories))
 
 
 async def get_rollout(request: Request) -> Response:
