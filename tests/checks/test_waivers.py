@@ -5,6 +5,7 @@ import pytest
 from policykit.checks.baseline import Baseline, baseline_text
 from policykit.core.findings import Finding, Severity
 from tests.support.cli import run, run_json
+from tests.support.outside import FIXTURES
 from tests.support.sample import allow, findings, sample_app
 
 READ_SECRETS = allow("secretsmanager:GetSecretValue")
@@ -50,16 +51,11 @@ def test_a_baseline_fails_only_new_findings_and_survives_moved_lines(tmp_path):
 
 
 def test_a_stored_baseline_of_version_1_opens(tmp_path):
-    baseline = tmp_path / "baseline.json"
-    stored = {
-        "baseline_version": 1,
-        "findings": [{"fingerprint": "7b28fd269125bab240cfb7c5d1c8218b"}],
-    }
-    baseline.write_text(json.dumps(stored))
+    stored, newer = FIXTURES / "stored" / "baseline-v1.json", tmp_path / "baseline.json"
     app = sample_app(tmp_path / "app", READ_SECRETS)
-    assert run("check", app, "--baseline", baseline).status == 0
-    baseline.write_text(json.dumps(stored | {"baseline_version": 2}))
-    assert "version 2" in run("check", app, "--baseline", baseline).err
+    assert run("check", app, "--baseline", stored).status == 0
+    newer.write_text(json.dumps(json.loads(stored.read_text()) | {"baseline_version": 2}))
+    assert "version 2" in run("check", app, "--baseline", newer).err
 
 
 @pytest.mark.parametrize(
