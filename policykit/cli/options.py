@@ -123,10 +123,9 @@ def add_promises(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_toggles(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("roles that the customer has switched on or off")
+def add_toggles(group: argparse._ActionsContainer, being: str = "switched") -> None:
     for flag, state in (("--enable", "on"), ("--disable", "off")):
-        help = f"a role that is switched {state}"
+        help = f"a role that is {being} {state}"
         group.add_argument(flag, metavar="ROLE", action="append", default=[], help=help)
 
 

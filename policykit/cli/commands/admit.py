@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     bare.add_argument("--namespace", help="for manifests that name none")
     help = "the binary plan, manifests or script that is applied, which the job must describe"
     bare.add_argument("--artifact", metavar="FILE", type=Path, help=help)
-    options.add_toggles(parser)
+    options.add_toggles(parser.add_argument_group("roles that the customer has switched on or off"))
     _add_desk(parser)
     options.add_rules(parser)
     options.add_approval(parser)

@@ -26,18 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_format(parser)
     parser.add_argument("-v", "--verbose", action="store_true", help="list every service")
     group = parser.add_argument_group("what the stack was given")
-    add_toggles(group)
+    options.add_toggles(group, "meant to be")
     help = "the runner's ARN or email address, for a stack compiled with --roles-only"
     group.add_argument("--runner", metavar="PRINCIPAL", help=help)
     help = "the value of a sensitive input, or of a template expression that is no input"
     group.add_argument("--value", metavar="NAME=VALUE", action="append", default=[], help=help)
     options.add_install(parser)
-
-
-def add_toggles(group: argparse._ActionsContainer) -> None:
-    for flag, state in (("--enable", "on"), ("--disable", "off")):
-        help = f"a role that is meant to be {state}"
-        group.add_argument(flag, metavar="ROLE", action="append", default=[], help=help)
 
 
 def run(arguments: argparse.Namespace) -> int:

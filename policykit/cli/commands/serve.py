@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     log.add_argument("--keep-output", action="store_true", help=help)
     _add_listening(parser.add_argument_group("listening"))
     _add_limits(parser.add_argument_group("limits"))
-    options.add_toggles(parser)
+    options.add_toggles(parser.add_argument_group("roles that the customer has switched on or off"))
     drift = parser.add_argument_group("for drift checks and dry runs, as `fleet drift` takes them")
     for name in ("--credentials", "--exports", "--states"):
         drift.add_argument(name, metavar="DIR", type=Path, help="as for `fleet drift`")

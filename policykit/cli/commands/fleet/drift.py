@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping
 
 from policykit.api.fleet_drift import fleet_drift
 from policykit.cli import options
-from policykit.cli.commands.drift import add_toggles
 from policykit.cli.commands.fleet import common
 from policykit.cli.console import show_json, show_lines, style
 from policykit.core.findings import Severity
@@ -32,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--exports", metavar="DIR", help=help)
     help = "where rollouts keep state (default: FILE.states, beside a SQLite database)"
     group.add_argument("--states", metavar="DIR", help=help)
-    add_toggles(parser.add_argument_group("toggles, where an install's labels do not give them"))
+    group = parser.add_argument_group("toggles, where an install's labels do not give them")
+    options.add_toggles(group, "meant to be")
 
 
 def run(arguments: argparse.Namespace) -> int:
