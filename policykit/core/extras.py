@@ -1,5 +1,6 @@
 """Optional dependencies."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,5 +13,19 @@ def needing(extra: str, work: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError:
-        help = f'run `pip install ".[{extra}]"` in the policykit checkout'
-        raise error(f"{work} needs the `{extra}` extra", help=help) from None
+        raise error(f"{work} needs the `{extra}` extra", help=remedy(extra)) from None
+
+
+def remedy(extra: str) -> str:
+    """Names where this copy came from, since the bare name on PyPI is someone else's."""
+    from importlib.metadata import distributions
+
+    installed = next(iter(distributions(name="policykit")), None)
+    origin = json.loads((installed and installed.read_text("direct_url.json")) or "{}")
+    if source := origin.get("vcs_info"):
+        url = f"{source['vcs']}+{origin['url']}@{source['commit_id']}"
+    elif "archive_info" in origin:
+        url = origin["url"]
+    else:
+        return f'run `pip install ".[{extra}]"` in the policykit checkout'
+    return f'run `pip install "policykit[{extra}] @ {url}"`'

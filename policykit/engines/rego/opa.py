@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from policykit.core.errors import PolicykitError, Problem, error
+from policykit.core.extras import remedy
 from policykit.core.source import Source
 from policykit.engines.rego import builtins
 from policykit.engines.rego import syntax as s
@@ -41,8 +42,7 @@ def available() -> bool:
 def connect(url: str | None = None) -> Iterator["Opa"]:
     """Starts an OPA, or uses the one at `url`. What was uploaded is removed at the end."""
     if find_spec("opa_client") is None:
-        hint = 'run `pip install ".[opa]"` in the policykit checkout'
-        raise error("running rules on OPA needs the `opa` extra", help=hint)
+        raise error("running rules on OPA needs the `opa` extra", help=remedy("opa"))
     program = find_opa()
     with ExitStack() as cleanup:
         if url is None:

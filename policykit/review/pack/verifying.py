@@ -13,6 +13,7 @@ from policykit.checks.rules.selection import Rules
 from policykit.checks.waivers import lenient
 from policykit.core import signing
 from policykit.core.errors import PolicykitError, error
+from policykit.core.extras import remedy
 from policykit.core.findings import Finding, Severity, Verdict
 from policykit.core.wording import counted, listed
 from policykit.engines import kyverno, rego
@@ -102,7 +103,7 @@ def _differences(inputs: Inputs, files: Mapping[str, bytes], built: Built) -> It
     unlike = [n for n in sorted({*files, *built.files}) if files.get(n) != built.files.get(n)]
     if inputs.pdf and not _can_typeset() and _PDF in unlike:
         unlike.remove(_PDF)
-        help = 'run `pip install ".[pdf]"` in the policykit checkout, or read the HTML'
+        help = f"{remedy('pdf')}, or read the HTML"
         yield _unchecked([_PDF], "the `pdf` extra is not installed", help)
     if not unlike:
         return
