@@ -45,6 +45,7 @@ _GROUPS = {
 }
 COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
 _EXIT_CODES = "Exit status: 0 clean or yes; 1 findings, no, wider or denied; 2 could not run."
+_NEXT = "`policykit COMMAND --help` shows its options, with examples."
 
 
 def build_parser(only: Container[str] = COMMANDS) -> argparse.ArgumentParser:
@@ -56,7 +57,7 @@ def build_parser(only: Container[str] = COMMANDS) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="policykit",
         description="Proves what a BYOC app's cloud roles can and cannot do.",
-        epilog="\n\n".join([*listing, _EXIT_CODES]),
+        epilog="\n\n".join([*listing, _EXIT_CODES, _NEXT]),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     commands = parser.add_subparsers(metavar="COMMAND", required=True, help="one of those below")

@@ -28,7 +28,7 @@ _MODULES = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True, help="one of these:")
     for name, file in _MODULES.items():
         module = import_module(f"{__name__}.{file}")
         summary, _, examples = (module.__doc__ or "").partition("\n\n")
