@@ -13,6 +13,7 @@ from policykit.core.template import is_free, parts
 from policykit.core.toml_reader import read_table
 
 _PARENTS = ("cloudresourcemanager", "cloud")
+_COLLECTION = re.compile(r"/(\w+)/\{id\}")
 
 
 class Kind(Struct, frozen=True):
@@ -86,6 +87,12 @@ def is_foreign(kind: Kind, name: str) -> bool:
     own = _collections(kind.service)
     mentions_own = any(mine.endswith(word) for word in words for mine in own)
     return bool(own) and not mentions_own and not _documented_collections().isdisjoint(words)
+
+
+def named_in(permission: str) -> list[str]:
+    """Where the names that a condition sees say whose the resource is. Empty unless all do."""
+    found = [_COLLECTION.search(kind.name or "") for kind in kinds(permission)]
+    return [match[1] for match in found if match] if all(found) else []
 
 
 @cache

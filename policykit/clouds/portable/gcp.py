@@ -1,6 +1,5 @@
 """Grants as GCP custom roles and conditions, with `never` taken out of every binding."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -10,7 +9,7 @@ from policykit.app.roles import CloudName, GcpPolicy, Grant, Policy, Role, Scope
 from policykit.clouds.gcp import layout
 from policykit.clouds.gcp.catalog import catalog
 from policykit.clouds.gcp.findings import ABOVE_THE_PROJECT
-from policykit.clouds.gcp.resources import kinds
+from policykit.clouds.gcp.resources import named_in
 from policykit.clouds.gcp.steps import permissions_behind
 from policykit.clouds.portable import mapping
 from policykit.clouds.portable.conflicts import unproved
@@ -21,7 +20,6 @@ from policykit.core.patterns import matches
 from policykit.core.template import INSTALL_ID, Text, join
 
 _UNBOUNDED = "GCP has none, so it is subtracted at compile time and a later binding widens it"
-_COLLECTION = re.compile(r"/(\w+)/\{id\}")
 
 
 def translate(app: App, role: Role) -> Outcome:
@@ -56,7 +54,7 @@ def _policies(app: App, role: Role, grant: Grant, rights: Sequence[Right]) -> It
     span, name = grant.on.span, policy_name(role, grant)
     # At either scope, a grant on secrets stops short of the customer's.
     limited = grant.scope is Scope.INSTALL or mapping.kind_of(grant) == "secrets"
-    named = [right.name for right in rights if limited and _collections(right.name)]
+    named = [right.name for right in rights if limited and named_in(right.name)]
     free = [right.name for right in rights if right.name not in named]
     for names, suffix in ((named, ""), (free, "-project")):
         if names:
@@ -72,7 +70,7 @@ def _policies(app: App, role: Role, grant: Grant, rights: Sequence[Right]) -> It
 def _condition(app: App, grant: Grant, permissions: Sequence[str]) -> Text:
     install_id = app.install.text(INSTALL_ID)
     if mapping.kind_of(grant) != "secrets":
-        found = dict.fromkeys(each for name in permissions for each in _collections(name))
+        found = dict.fromkeys(each for name in permissions for each in named_in(name))
         tests = (piece for each in found for piece in (" || ", _starts(each, install_id)))
         return join(*list(tests)[1:])
     if grant.scope is Scope.INSTALL:
@@ -86,13 +84,7 @@ def _starts(collection: str, prefix: Text) -> Text:
 
 
 def _is_held(right: Right) -> bool:
-    return right.grant.scope is Scope.INSTALL and bool(_collections(right.name))
-
-
-def _collections(permission: str) -> list[str]:
-    """Where the names that a condition sees say whose the resource is. Empty unless all do."""
-    found = [_COLLECTION.search(kind.name or "") for kind in kinds(permission)]
-    return [match[1] for match in found if match] if all(found) else []
+    return right.grant.scope is Scope.INSTALL and bool(named_in(right.name))
 
 
 def _subtracted(policy: GcpPolicy, behind: frozenset[str], cuts: list[Cut]) -> GcpPolicy:

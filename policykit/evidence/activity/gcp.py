@@ -12,14 +12,13 @@ from policykit.app.install import Install
 from policykit.app.roles import Role
 from policykit.clouds.gcp import layout
 from policykit.clouds.gcp.catalog import catalog
-from policykit.clouds.gcp.resources import kinds
+from policykit.clouds.gcp.resources import named_in
 from policykit.core.template import INSTALL_ID, join
 from policykit.evidence.activity.callers import Callers
 from policykit.evidence.activity.model import Call, Caller, Entry, Outcome
 from policykit.evidence.activity.scopes import ANY_INSTALL, ANYWHERE, Scope, own_name
 
 _ACCOUNT = re.compile(r"(?:serviceAccount:)?([^@]+)@([^.]+)\.iam\.gserviceaccount\.com")
-_COLLECTION = re.compile(r"/(\w+)/\{id\}")
 _PERMISSION_DENIED = 7
 _VERBS = {"insert": "create", "patch": "update", "watch": "list", "aggregatedlist": "list"}
 
@@ -146,8 +145,7 @@ def _own_name(name: str, install_id: str) -> str:
 @cache
 def named_collections(permission: str) -> tuple[str, ...]:
     """Where a name says whose the resource is. Empty unless all that it is checked on do."""
-    found = [_COLLECTION.search(kind.name or "") for kind in kinds(permission)]
-    return tuple({match[1]: None for match in found if match}) if all(found) else ()
+    return tuple(dict.fromkeys(named_in(permission)))
 
 
 @lru_cache(maxsize=16384)
