@@ -18,7 +18,8 @@ from benchmarks.timing import peer
 from policykit.api.logs import verify_log
 from policykit.log import Log
 from policykit.store import Database
-from tests.support.hook import Hook, eventually, family, process_status, running, under_load
+from tests.support.hook import Hook, family, process_status, running, under_load
+from tests.support.waiting import eventually
 
 _HERE = Path(__file__).parent
 _CONTAINER = {

@@ -12,9 +12,10 @@ from policykit.cli.parser import build_parser
 from policykit.log import Log
 from policykit.store import Database
 from tests.support.cli import run, run_json
-from tests.support.hook import certificates, eventually, running
+from tests.support.hook import certificates, running
 from tests.support.jobs import LEDGER, write
 from tests.support.kubernetes import address, api_server
+from tests.support.waiting import eventually
 
 IMAGE = "123456789012.dkr.ecr.us-east-1.amazonaws.com/policykit@sha256:" + "a" * 64
 WAYS = [(), ("--postgres", "postgresql://hook@db/log", "--auth", "token", "--rules-from", "rules")]

@@ -13,7 +13,7 @@ from policykit.packages.directory import read_package
 from policykit.packages.events import DriftRequest, EventRules, Reaction
 from tests.support.apps import write_app
 from tests.support.cli import run, run_json
-from tests.support.hook import eventually, running
+from tests.support.hook import running
 from tests.support.outside import FIXTURES, ROOT
 from tests.support.packages import (
     KEY,
@@ -25,6 +25,7 @@ from tests.support.packages import (
     nothing_named,
     rule,
 )
+from tests.support.waiting import eventually
 
 ON_ROLES = {"role/a.rego": rule('deny contains "no" if input.role.id == "maintenance"')}
 PROMISE = '[[promises]]\nrole = "{}"\nnever = ["{}"]\n'

@@ -17,17 +17,12 @@ from policykit.packages.bundle import archive_digest
 from policykit.packages.oci import Oci
 from policykit.packages.registry import open_registry
 from tests.support.cli import run, run_json
-from tests.support.hook import eventually
 from tests.support.outside import program
 from tests.support.packages import archive, key_files, nothing_named, pushed
+from tests.support.waiting import eventually, free_port
 
 PASSWORDS = "user:$2b$04$HJGGYFFxx.jxwh9WQOX0Iuynq3.45Kxg/mdw9Go3Ik9.YHALYOVc6\n"
 """The password is `dummy-password`."""
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager

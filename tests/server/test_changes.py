@@ -9,8 +9,9 @@ import pytest
 
 from policykit.api.overrides import create_override, revoke_override
 from tests.support.cli import run, run_json
-from tests.support.hook import RULES, eventually, job, kill_workers, rules_in, running, under_load
+from tests.support.hook import RULES, job, kill_workers, rules_in, running, under_load
 from tests.support.outside import FIXTURES
+from tests.support.waiting import eventually
 
 STRICTER = RULES + 'deny contains "no longer fine" if name == "once-fine"\n'
 

@@ -14,7 +14,6 @@ from policykit.api.keys import keygen
 from policykit.api.overrides import create_override
 from tests.support.cli import run
 from tests.support.hook import (
-    eventually,
     family,
     job,
     kill_workers,
@@ -27,6 +26,7 @@ from tests.support.hook import (
 )
 from tests.support.outside import program
 from tests.support.postgres import PASSWORD, postgres  # noqa: F401
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 

@@ -21,8 +21,9 @@ from policykit.jobs.model import Job
 from policykit.store import Access, Database
 from tests.support import packages
 from tests.support.fleet import opened
-from tests.support.hook import eventually, job, running
+from tests.support.hook import job, running
 from tests.support.outside import FIXTURES
+from tests.support.waiting import eventually
 
 ID = {name: f"inl{name:0<23}" for name in ("ann", "bob", "zed")}
 OWNERS = {"ann": "acme", "bob": "acme", "zed": "zenith"}

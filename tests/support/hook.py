@@ -170,15 +170,6 @@ def running(directory, *words, log=None, tls=None, client_ca=False):
             process.kill()
 
 
-def eventually(condition):
-    """The first true value that `condition` gives."""
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return value
-
-
 def process_status(pid):
     """The fields of Linux's `stat` from the state on, or None for a process that has ended."""
     with suppress(OSError):

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from http.client import HTTPSConnection
 
 from policykit.core import signing
-from tests.support.hook import PATIENCE, Reply, eventually
+from tests.support.hook import PATIENCE, Reply
 from tests.support.outside import program
+from tests.support.waiting import eventually
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ import functools
 import itertools
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -18,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.outside import lacking
+from tests.support.waiting import free_port
 
 PASSWORD = "dummy-password"
 
@@ -33,8 +33,7 @@ class Server:
         (self._home / "password").write_text(PASSWORD)
         for path in (self._home, self._home / "password") if self._user else ():
             shutil.chown(path, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         options = ["-U", "tests", "-A", "password", "--pwfile=password", "-E", "UTF8"]
         self._run("initdb", *options, "--no-locale", "--no-sync")
         self.start()

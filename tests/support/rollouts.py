@@ -4,7 +4,6 @@ import hashlib
 import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
 from policykit.fleet.rollout import control
@@ -116,14 +115,6 @@ def reasons(fleet, id):
 
 def subjects(fleet, kind):
     return [event.subject for event in events(fleet) if event.type == kind]
-
-
-def eventually(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return result
 
 
 @contextmanager

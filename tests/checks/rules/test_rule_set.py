@@ -1,5 +1,4 @@
 import json
-import socket
 import subprocess
 import time
 
@@ -9,6 +8,7 @@ from tests.support.apps import action_toml, write_app
 from tests.support.cli import run_json
 from tests.support.jobs import admit, change, found, plan, write
 from tests.support.outside import CORPUS, FIXTURES, needs_corpus, program
+from tests.support.waiting import free_port
 
 JOB = plan(change("aws_x.a", {}))
 POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"hostPID": True}}
@@ -111,8 +111,7 @@ def test_checkov_names_a_planned_resource():
 
 
 def test_a_running_opa_can_be_named(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     command = [program("opa"), "run", "--server", "--skip-version-check", f"--addr={address}"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
         try:

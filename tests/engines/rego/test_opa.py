@@ -13,15 +13,11 @@ from policykit.core.source import Source
 from policykit.engines.rego import UNDEFINED, EvaluationError
 from policykit.engines.rego import opa as backend
 from tests.support.outside import program
+from tests.support.waiting import free_port
 
 
 def module(text, name="policy.rego"):
     return Source(name, text)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def wait_until_listening(port, wanted):

@@ -20,7 +20,8 @@ from tests.support.cli import run, run_json
 from tests.support.fleet import added, app, held, install, opened
 from tests.support.outside import program
 from tests.support.postgres import PASSWORD, postgres  # noqa: F401
-from tests.support.rollouts import SECRET, Cloud, eventually, process, start, statuses, subjects
+from tests.support.rollouts import SECRET, Cloud, process, start, statuses, subjects
+from tests.support.waiting import eventually
 
 pytest.importorskip("dbos")
 

@@ -12,13 +12,13 @@ from tests.support.rollouts import (
     SECRET,
     Cloud,
     drive,
-    eventually,
     forbidding,
     reasons,
     start,
     statuses,
     subjects,
 )
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
