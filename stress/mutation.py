@@ -17,7 +17,7 @@ from mutmut.mutation.file_mutation import create_mutations
 from tests.support.outside import ROOT
 
 GROUPS = {
-    "core": ("automata", "tests/core/test_patterns.py"),
+    "core/automata": ("machine searching syntax", "tests/core/test_patterns.py"),
     "clouds/aws/iam": (
         "actions encoding evaluator logic matching models operators shapes solver values",
         "tests/clouds/aws/iam",

@@ -1,59 +1,25 @@
-"""Searches over all strings: for one that fits some patterns and no others, or one of each kind."""
+"""Searches over all strings for one that fits some patterns and no others."""
 
-from collections import deque
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache, reduce
-from itertools import count, product
+from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-
-class BudgetSpentError(Exception):
-    """The search was given up. It says nothing about the answer."""
-
-
-class Budget:
-    """Counts steps, not seconds, so that the same question always gets the same answer."""
-
-    def __init__(self, steps: int) -> None:
-        self.left = steps
-
-    def spend(self, steps: int = 1) -> None:
-        self.left -= steps
-        if self.left < 0:
-            raise BudgetSpentError
-
-
-class Step(NamedTuple):
-    """One of `chars` or, if `negated`, any other character. With `repeat`, any number of those."""
-
-    chars: str
-    negated: bool = False
-    repeat: bool = False
-
-
-class Hole(NamedTuple):
-    """An unknown that stands for the same value wherever it has the same name.
-
-    In a pattern that must match, it matches all that `shape` does. In one that must not, it matches
-    only the very characters that a hole of the same name matched in a pattern of the first kind.
-    Both lean towards finding a string, so finding none is a proof for every value.
-    """
-
-    name: Hashable
-    shape: tuple[str | Step, ...]
-    freedoms: int = 0
-    """A bit for each way in which this use lets the value match more than itself, such as by its
-    wildcards. A hole covers another only if it has all of the other's freedoms."""
-
-
-Pattern: TypeAlias = tuple[str | Step | Hole, ...]
+from policykit.core.automata.budget import Budget, BudgetSpentError
+from policykit.core.automata.machine import Machine, accepts
+from policykit.core.automata.syntax import (
+    ANY_RUN,
+    Hole,
+    Pattern,
+    Step,
+    each_step,
+    fresh_char,
+    prefix_of,
+)
 
 _QUICK_STEPS = 2_000
-
-ANY_ONE = Step("", negated=True)
-ANY_RUN = Step("", negated=True, repeat=True)
 
 
 class Match(Struct, frozen=True):
@@ -64,47 +30,15 @@ class Match(Struct, frozen=True):
     """What each hole matched."""
 
 
-def glob(pattern: str) -> Pattern:
-    return compact({"*": ANY_RUN, "?": ANY_ONE}.get(char, char) for char in pattern)
-
-
-def compact(items: Iterable[str | Step | Hole]) -> Pattern:
-    """The pattern in the one form by which equal patterns compare equal."""
-    merged: list[str | Step | Hole] = []
-    for item in items:
-        if merged and isinstance(item, str) and isinstance(merged[-1], str):
-            merged[-1] += item
-        elif item != "" and not (merged and item == merged[-1] == ANY_RUN):
-            merged.append(item)
-    return tuple(merged)
-
-
-def fresh_char(used: Iterable[str]) -> str:
-    taken = set(used)
-    return next(chr(code) for code in count(ord("~")) if chr(code) not in taken)
-
-
-@lru_cache(maxsize=8192)
-def accepts(pattern: Pattern, text: str) -> bool:
-    """Whether the pattern matches. One with a hole does not."""
-    if not text.startswith(prefix := _prefix(pattern)):
-        return False
-    machine = _compiled(pattern)
-    state = machine.close(1 << len(prefix))
-    for char in text[len(prefix) :]:
-        if not (state := machine.step(state, char)) or state & machine.certain:
-            break
-    return bool(state & machine.final)
-
-
 def search(include: Sequence[Pattern], exclude: Sequence[Pattern], budget: Budget) -> Match | None:
     """A string that every pattern of `include` matches and none of `exclude` does, if any."""
     include = include or [(ANY_RUN,)]
     budget.spend(len(include) + len(exclude))
-    prefix = max(map(_prefix, include), key=len)
-    if not all(prefix.startswith(_prefix(pattern)) for pattern in include):
+    prefix = max(map(prefix_of, include), key=len)
+    if not all(prefix.startswith(prefix_of(pattern)) for pattern in include):
         return None
-    near = [p for p in exclude if prefix.startswith(_prefix(p)) or _prefix(p).startswith(prefix)]
+    starts = zip(exclude, map(prefix_of, exclude), strict=True)
+    near = [p for p, start in starts if prefix.startswith(start) or start.startswith(prefix)]
     quick = _quick_search(tuple(include), tuple(near))
     budget.spend(quick[1] if quick else _QUICK_STEPS)
     return quick[0] if quick else _Search(include, near, budget).run()
@@ -162,106 +96,6 @@ def _shortest(item: str | Step | Hole, filler: str) -> str | None:
     return "" if item.repeat else filler if item.negated else item.chars[:1] or None
 
 
-def representatives(
-    groups: Sequence[Sequence[Pattern]], filler: str, without: str, budget: Budget
-) -> list[str]:
-    """A shortest string for each combination of groups that some string matches. Strings are not
-    empty and hold no character of `without`. `filler` is a character that is in no pattern."""
-    machine, spans = _Machine(), []
-    for group in groups:
-        first = machine.size
-        machine.add(group)
-        spans.append((1 << machine.size) - (1 << first))
-    alphabet = [filler, *(char for char in machine.listed if char not in without)]
-    settled = [(span & machine.certain, span) for span in spans if span & machine.certain]
-    found: dict[tuple[bool, ...], str] = {}
-    seen: set[int] = set()
-    queue = deque([(machine.start, "")])
-    while queue:
-        state, text = queue.popleft()
-        budget.spend(len(alphabet) * machine.weight * (8 + len(settled)) // 16 + 4)
-        for char in alphabet:
-            after = machine.step(state, char)
-            for certain, span in settled:
-                if after & certain:  # Whatever follows, this group matches: forget how.
-                    after = machine.close(after & ~span | certain)
-            if after not in seen:
-                seen.add(after)
-                queue.append((after, text + char))
-                found.setdefault(tuple(bool(after & machine.final & s) for s in spans), text + char)
-    return list(found.values())
-
-
-def _prefix(pattern: Pattern) -> str:
-    return pattern[0] if pattern and isinstance(pattern[0], str) else ""
-
-
-_letter = lru_cache(maxsize=1024)(Step)
-
-
-def _steps(items: Iterable[str | Step | Hole]) -> Iterator[Step | Hole]:
-    for item in items:
-        yield from map(_letter, item) if isinstance(item, str) else (item,)
-
-
-class _Machine:
-    """Many patterns run at once. A state is an integer with a bit for each place in each."""
-
-    def __init__(self) -> None:
-        self.size = self.start = self.final = self.loops = self.negated = 0
-        self.certain = 0  # Places from which every continuation matches.
-        self.listed: dict[str, int] = {}
-        self.holes: list[tuple[int, Hole]] = []
-
-    def add(self, patterns: Iterable[Pattern]) -> None:
-        for other in map(_compiled, patterns):
-            shift = self.size
-            self.size += other.size
-            self.start |= other.start << shift
-            self.final |= other.final << shift
-            self.loops |= other.loops << shift
-            self.negated |= other.negated << shift
-            self.certain |= other.certain << shift
-            self.holes += [(bit << shift, hole) for bit, hole in other.holes]
-            for char, bits in other.listed.items():
-                self.listed[char] = self.listed.get(char, 0) | bits << shift
-
-    @property
-    def weight(self) -> int:
-        """What a step costs, since arithmetic on a long integer takes longer."""
-        return 1 + self.size // 1024
-
-    def taking(self, char: str) -> int:
-        return self.listed.get(char, 0) ^ self.negated
-
-    def step(self, state: int, char: str) -> int:
-        state &= self.listed.get(char, 0) ^ self.negated
-        staying = state & self.loops
-        return self.close((state ^ staying) << 1 | staying)
-
-    def close(self, state: int) -> int:
-        while (wider := state | (state & self.loops) << 1) != state:
-            state = wider
-        return state
-
-
-@lru_cache(maxsize=8192)
-def _compiled(pattern: Pattern) -> _Machine:
-    machine, bit = _Machine(), 1
-    for step in _steps(pattern):
-        if isinstance(step, Hole):
-            machine.holes.append((bit, step))
-        else:
-            machine.loops |= bit * step.repeat
-            machine.negated |= bit * step.negated
-            for char in step.chars:
-                machine.listed[char] = machine.listed.get(char, 0) | bit
-        bit <<= 1
-    machine.size, machine.final, machine.start = bit.bit_length(), bit, machine.close(1)
-    machine.certain = bit >> 1 if pattern[-1:] == (ANY_RUN,) else 0
-    return machine
-
-
 class _Edge(NamedTuple):
     """Where a hole begins or ends."""
 
@@ -278,9 +112,9 @@ arrives at the place."""
 def _moves(pattern: Pattern) -> tuple[tuple[_Move, ...], ...]:
     """The moves from each place in a pattern, those that skip most first."""
     program: list[Step | _Edge] = []
-    for item in _steps(pattern):
+    for item in each_step(pattern):
         if isinstance(item, Hole):
-            shape = (step for step in _steps(item.shape) if isinstance(step, Step))
+            shape = (step for step in each_step(item.shape) if isinstance(step, Step))
             program += [_Edge(item, True), *shape, _Edge(item, False)]
         else:
             program.append(item)
@@ -316,13 +150,13 @@ class _Search:
 
     def __init__(self, include: Sequence[Pattern], exclude: Sequence[Pattern], budget: Budget):
         self.tables = [_moves(pattern) for pattern in include]
-        self.excluded = _Machine()
+        self.excluded = Machine()
         self.excluded.add(exclude)
         self.budget = budget
         self.filler = fresh_char("".join(map(_chars, (*include, *exclude))))
         self.choices: dict[tuple[Step | None, ...], str] = {}
         # Text that every included pattern starts with leaves nothing to guess.
-        self.head = min(map(_prefix, include), key=len)
+        self.head = min(map(prefix_of, include), key=len)
 
     def run(self) -> Match | None:
         excluded, zeros = self.excluded, (0,) * len(self.tables)
