@@ -48,6 +48,13 @@ def selection(arguments: argparse.Namespace) -> Selection:
     return Selection(**values, labels=labels)
 
 
+def add_directories(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("for packages with infrastructure")
+    group.add_argument("--credentials", metavar="DIR", help="has an INSTALL.toml for each install")
+    help = "where state is kept (default: FILE.states, beside a SQLite database)"
+    group.add_argument("--states", metavar="DIR", help=help)
+
+
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

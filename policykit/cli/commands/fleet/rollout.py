@@ -15,7 +15,6 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, TypedDict
 
 from policykit.cli.commands.fleet import common
-from policykit.cli.commands.fleet.worker import add_directories
 from policykit.cli.console import show_json, show_lines, style
 from policykit.core.errors import did_you_mean, error
 from policykit.core.published import Data
@@ -63,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     help = "return at once, and leave the work to `fleet worker`"
     parser.add_argument("--detach", action="store_true", help=help)
     common.add_fleet(parser)
-    add_directories(parser)
+    common.add_directories(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -11,22 +11,16 @@ import signal
 from threading import Event
 from typing import NoReturn
 
+from policykit.cli.commands.fleet import common
 from policykit.log import DEFAULT_LOG
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     help = f"the fleet's database (default: {DEFAULT_LOG})"
     parser.add_argument("--db", metavar="URL-or-path", default=DEFAULT_LOG, help=help)
-    add_directories(parser)
+    common.add_directories(parser)
     help = "how long another worker may be silent before its work is taken over (default: 15)"
     parser.add_argument("--patience", metavar="SECONDS", type=float, default=15, help=help)
-
-
-def add_directories(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("for packages with infrastructure")
-    group.add_argument("--credentials", metavar="DIR", help="has an INSTALL.toml for each install")
-    help = "where state is kept (default: FILE.states, beside a SQLite database)"
-    group.add_argument("--states", metavar="DIR", help=help)
 
 
 def run(arguments: argparse.Namespace) -> NoReturn:
