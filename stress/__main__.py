@@ -32,17 +32,26 @@ SECONDS_BETWEEN_REPORTS = 60
 
 
 def run(name, trial, seeds):
-    counts, reported = Counter(), time.monotonic()
-    for seed in seeds:
-        try:
-            counts.update(trial(seed))
-        except Exception:  # noqa: BLE001 - A crash is a finding, and other seeds may hold more.
-            counts["FAILED"] += 1
-            print(f"{name}, seed {seed}: {traceback.format_exc()}", flush=True)
-        if seed == seeds[-1] or time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
-            lines = (f"{count:>12,}  {what}" for what, count in sorted(counts.items()))
-            print(f"{name}, seeds {seeds[0]} to {seed}", *lines, sep="\n", flush=True)
-            reported = time.monotonic()
+    """The number of seeds that failed. A run that is interrupted still prints its counts."""
+    counts, done, reported = Counter(), 0, time.monotonic()
+
+    def report():
+        lines = (f"{count:>12,}  {what}" for what, count in sorted(counts.items()) if count)
+        print(f"{name}, {done:,} seeds from {seeds[0]}", *lines, sep="\n", flush=True)
+
+    try:
+        for seed in seeds:
+            try:
+                counts.update(trial(seed))
+            except Exception:  # noqa: BLE001 - A crash is a finding, and other seeds may hold more.
+                counts["FAILED"] += 1
+                print(f"{name}, seed {seed}: {traceback.format_exc()}", flush=True)
+            done += 1
+            if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+                report()
+                reported = time.monotonic()
+    finally:
+        report()
     return counts["FAILED"]
 
 
