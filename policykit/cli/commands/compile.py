@@ -16,7 +16,8 @@ from policykit.output.diagnostics import findings_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("app", metavar="APP", type=Path)
+    help = "an app's directory, or a review pack"
+    parser.add_argument("app", metavar="APP", type=Path, help=help)
     options.add_stack(parser)
     help = "run cfn-lint, checkov, bicep and terraform, as installed"
     parser.add_argument("--validate", action="store_true", help=help)
