@@ -71,17 +71,43 @@ def test_rules_templates_and_catalogues_ship_inside(source, dependencies, tmp_pa
     requirement = origin(source, tmp_path)
     subprocess.run([*PIP, "install", *OFFLINE, "--target", target, requirement], check=True)
     path = os.pathsep.join([str(target), str(dependencies)])
+    # Without `site`, the editable install of the checkout is out of sight.
+    command = [sys.executable, "-S", target / "bin/policykit"]
+    place = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}, "text": True}
 
-    def policykit(*words):
-        # Without `site`, the editable install of the checkout is out of sight.
-        command = [sys.executable, "-S", target / "bin/policykit", *words]
-        environment = os.environ | {"PYTHONPATH": path}
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
-        assert (done.returncode, done.stderr) == (0, b"")
-        return done.stdout.decode()
+    def policykit(*words, status=0):
+        done = subprocess.run([*command, *words], capture_output=True, **place)
+        assert (done.returncode, bool(done.stderr)) == (status, status == 2), done.stderr
+        return done.stdout + done.stderr
 
     assert "error[secret-read]" in policykit("report", FIXTURES / "apps/ticketing", "--out", "a")
     assert "## Bad" in policykit("explain", "secret-read")
+    lacking = policykit("report", FIXTURES / "apps/ticketing", "--out", "a", "--pdf", status=2)
+    url = requirement.as_uri() if origin is wheel else requirement
+    assert f'pip install "policykit[pdf] @ {url}' in lacking
+    if origin is wheel:  # The git URL gives the same files.
+        core_commands_need_no_extra(policykit, tmp_path)
+        the_hook_decides([*command, "serve", "--port", "0"], place, policykit)
+
+
+def the_hook_decides(command, place, policykit):
+    with subprocess.Popen(command, stdout=subprocess.PIPE, **place) as hook:
+        try:
+            url = hook.stdout.readline().split()[-1]
+            assert "allow" in policykit("admit", FIXTURES / "plans/chart.yaml", "--server", url)
+        finally:
+            hook.terminate()
+    assert hook.returncode == 0
+
+
+def core_commands_need_no_extra(policykit, tmp_path):
+    policykit("verify", "a")
+    policykit("harden", FIXTURES / "apps/wiki")
+    policykit("keygen")
+    policykit("package", "init", "own")
+    policykit("package", "build", "own")
+    policykit("fleet", "import", FIXTURES / "fleet/installs.csv", "--db", "fleet.db")
+    policykit("fleet", "check", "--db", "fleet.db", "--where", "environment=staging")
     (tmp_path / "cel.yaml").write_text(CEL_POLICY)
     (tmp_path / "map.yaml").write_text("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
     assert policykit("admit", "map.yaml", "--rules", "cel.yaml").startswith("allow")
