@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 
 import pytest
 
@@ -58,12 +59,13 @@ def answers(findings):
 
 
 def compared(tmp_path, installs, files=None):
-    """The fleet's result, once each install's is found to be that of `check` on it alone."""
+    """The fleet's result, once each shared one is found to be that of `check` on it alone."""
     with opened(tmp_path / "fleet.db", installs) as fleet:
         assign(fleet, [one.id for one in installs], release := added(fleet, files or {}))
         rules = policykit.Rules(loaded=[releases.load(fleet, release).rules])
         result = check_fleet(fleet)
-    for one in result.installs:
+    sizes = Counter(one.outcome for one in result.installs)
+    for one in (one for one in result.installs if sizes[one.outcome] > 1):
         alone = policykit.check(app_of(one.install), rules=rules)
         assert answers(one.outcome.findings) == answers(alone.findings), one.install
         assert (one.outcome.summary, one.outcome.passed) == (alone.summary, alone.passed)

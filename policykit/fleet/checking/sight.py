@@ -30,7 +30,7 @@ from policykit.core.template import (
 )
 
 _PROSE = {"description", "display_name", "reason"}
-_ACTIONS = re.compile(r"/(not)?actions?\Z")
+_ACTIONS = re.compile(r"\A(?!.*/condition/).*/(not)?actions?\Z")
 # What the provers spell of their own accord.
 _BUILT_IN = (
     "arn:aws:iam role policy secret secretsmanager aws-service-role runner boundary i- lt-",
@@ -43,7 +43,7 @@ _RUN = re.compile(rf"(?:(?<={_OPEN})())?([a-z0-9]+)(?:(?={_OPEN})())?")
 _COUNTS = re.compile(r"\?(?!\*)")
 _SECRET_SUFFIX = "-??????"
 _NO_SECRET_SUFFIX = re.compile(r":secret:.*\0[^*]{0,6}\Z")
-_COMPARED = re.compile(r"[/:](numeric|date|(not)?ipaddress|bool|null|binary)[^/]*/(.*)")
+_COMPARED = re.compile(r"[/:](numeric|date|(not)?ipaddress|bool|null|binary)[^/]*/")
 _RESOURCE = re.compile(r"/(not)?resources?\Z")
 _NAME_IN_ARN = re.compile(r"arn:[^:]+:(s3:::|[^:]+:[^:]*:[^:]*:[\w-]+[/:])")
 _NAME_IN_PATH = re.compile(r"""(projects/[^/'"]+/\w+|resourceGroups)/[\w\0-]*\Z""")
@@ -143,7 +143,8 @@ def _in_expression(variable: Variable) -> Iterable[Variable]:
 
 def _more_than_names(path: str, text: Text) -> Iterator[Variable]:
     """An input could be an action, a service or an effect, so it is a name only in some places."""
-    if compared := _COMPARED.search(path):
+    compared = _COMPARED.search(path)
+    if compared and compared[1] in ("numeric", "date"):
         yield from (v for v, key in ((ACCOUNT_ID, "account"), (INSTALL_ID, "tag")) if key in path)
     if compared or _ACTIONS.search(path):
         yield from variables([text])

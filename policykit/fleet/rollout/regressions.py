@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from policykit.core.findings import Finding
-from policykit.core.template import ACCOUNT_ID, INSTALL_ID, REGION
 from policykit.fleet.checking import Checked, check_installs
 from policykit.fleet.rollout.moves import Move, errors, reasons
 from policykit.fleet.tables import Fleet
@@ -35,9 +34,8 @@ def added_errors(fleet: Fleet, moves: Collection[Move], show_progress: bool = Fa
 def _gist(finding: Finding, checked: Checked) -> str:
     """The same whether or not the proof was shared, and whichever version is quoted."""
     install, text = checked.install, f"{finding.rule} {finding.subject} {finding.message}"
-    values = {INSTALL_ID: install.id, ACCOUNT_ID: install.account, REGION: install.region}
-    for name, value in values.items():
-        text = text.replace(f"<{name}>", value or "")
+    for name, value in install.values.values.items():
+        text = text.replace(f"<{name}>", value)
     for one in checked.stack:
         text = text.replace(str(one.release), one.release.name)
     return text

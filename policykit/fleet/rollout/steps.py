@@ -233,4 +233,8 @@ def _make_default(fleet: Fleet, transaction: Transaction, rollout: Rollout) -> R
         return rollout
     selection, release = rollout.request.selection, rollout.to.release if rollout.to else None
     earlier = defaults.set_default(fleet, selection, rollout.name, release, transaction)
+    # An install that was imported meanwhile was neither a target, nor met this default.
+    every = inventory.existing(fleet, selection.ids, transaction).values()
+    late = [one for one in every if one.id not in ids and selection.matches(one)]
+    defaults.apply_defaults(fleet, late if release else [], transaction)
     return replace(rollout, is_default=True, earlier_default=earlier)

@@ -200,6 +200,13 @@ def test_an_install_that_joins_later_gets_the_finished_baseline(fleet, installs)
     assert (newcomer("h"), versions(fleet)) == ([], "----")
 
 
+def test_an_install_that_joins_during_the_first_rollout_is_not_left_bare(fleet, installs):
+    id = start(fleet, "acme@1.0.0")
+    enrolment.save(fleet, [replace(installs[0], id="e")])
+    drive(fleet, id)
+    assert held(fleet, "e") == ["acme@1.0.0"]
+
+
 def test_an_owner_moves_only_their_own_installs_and_never_the_baseline(fleet, installs):
     ana = fleet.acting_as(ANA)
     with pytest.raises(NotFoundError):
