@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -15,3 +16,9 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     CHECKPOINT_DISABLE="1",
 )
+
+
+def pytest_collection_finish():
+    """The collector would otherwise walk every test and imported SDK again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)

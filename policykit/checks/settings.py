@@ -100,7 +100,7 @@ def _strict(table: Table) -> Table:
 def _vendor(table: Table) -> Vendor:
     logo = table.string("logo")
     if logo and not logo.value.endswith(".svg"):
-        help = "convert it, or embed the picture in an SVG file"
+        help = "for a PNG or JPEG picture, use `report --logo FILE`"
         table.reject("`logo` must name an `.svg` file", logo.span, help)
     said = table.table("statements", "statements")
 

@@ -77,7 +77,7 @@ def test_the_page_gives_the_numbers_in_the_code():
         "Digits in a Rego number": numbers.MAX_DIGITS,
         "Nesting of Rego's brackets and bodies": expressions.MAX_NESTING,
         "Nesting of CEL's brackets": rewrite.MAX_NESTING,
-        "A job's body": jobs.MAX_JOB_BYTES,
+        "A job's body": jobs.MAX_BODY_BYTES,
         "A result's body": jobs._MAX_RESULT_BYTES,
         "Any other body": files.MEGABYTE,
         "Headers": incoming._MAX_HEAD_BYTES,

@@ -30,7 +30,7 @@ from policykit.server.routing import (
     stored_response,
 )
 
-MAX_JOB_BYTES = 32 * MEGABYTE
+MAX_BODY_BYTES = 32 * MEGABYTE
 _MAX_RESULT_BYTES = 8 * MEGABYTE
 _TEXT = {"type": ["string", "null"]}
 _POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}}
@@ -118,7 +118,7 @@ def _shown(data: Data, entry: Decided) -> Finding:
     return Finding(data["rule"], severity, data["subject"], message, waived=data["waived"])
 
 
-_deciding = partial(Route, "POST", scope=Scope.SUBMIT, max_body=MAX_JOB_BYTES, denies=True)
+_deciding = partial(Route, "POST", scope=Scope.SUBMIT, max_body=MAX_BODY_BYTES, denies=True)
 ROUTES = (
     _deciding("/v1/admit", admit, gives={JSON: Admission}, takes={JSON: _JOB}),
     _deciding("/v1/kubernetes", review, gives={JSON: _REVIEW}, takes={JSON: _REVIEW}),

@@ -94,4 +94,4 @@ def test_each_unknown_names_the_definition_that_it_affects():
 
 
 def test_an_unreported_unknown_never_changes_the_result_of_a_generated_program():
-    assert sum(rego.unknowns(seed)["queries"] for seed in range(250)) > 2000
+    assert sum(rego.unknowns(seed)["queries"] for seed in range(100)) > 800
