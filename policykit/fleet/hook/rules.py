@@ -64,7 +64,6 @@ class _Gates:
     """One worker's. It asks the database about every job, so a change counts at once."""
 
     def __init__(self, files: Files, location: str, in_use: bool, cleanup: ExitStack) -> None:
-        cleanup.callback(self._close)
         self._files, self._common = files, files.load(cleanup)
         self.edition = self._common.edition
         self._in_use, self._empty_until = in_use, -math.inf
@@ -74,6 +73,7 @@ class _Gates:
         self._revision = -1
         self._packages: dict[Release, RulePackage] = {}
         self._gates: OrderedDict[object, tuple[OneGate, ExitStack]] = OrderedDict()
+        cleanup.callback(self._close)
 
     def warm(self) -> None:
         self._common.warm()
