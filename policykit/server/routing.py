@@ -50,7 +50,7 @@ class Request(Struct, frozen=True):
     """The values of the route's `{parameters}`."""
     query_string: bytes
     body: bytes
-    reconfirm: Callable[[], Awaitable[object]]
+    reconfirm: Callable[[], Awaitable[tuple[Caller, Grants]]]
     """Raises `RefusedError` if the caller is no longer let in. For a reply that lasts."""
 
     def header(self, name: str) -> str:

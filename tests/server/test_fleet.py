@@ -218,3 +218,15 @@ def test_work_that_hangs_is_stopped(tmp_path):
 
 def hang(_fleet):
     time.sleep(600)
+
+
+def test_an_owners_stream_ends_when_an_install_is_no_longer_theirs(served):
+    hook, _, tokens = served
+    with closing(hook.connect()) as connection:
+        headers = tokens["bob"] | {"Accept": "text/event-stream"}
+        connection.request("GET", "/v1/events", headers=headers)
+        stream = connection.getresponse()
+        moved = install("bob") | {"owner": "successor"}
+        assert hook.post("/v1/installs", {"installs": [moved]}).status == 200
+        assert ID["bob"].encode() in stream.read()
+    hook.post("/v1/installs", {"installs": [install("bob")]})

@@ -81,12 +81,14 @@ def _page(log: Log, wanted: Filter, cursor: int, limit: int) -> list[Data]:
 async def _follow(
     request: Request, wanted: Filter, cursor: int, limit: int
 ) -> AsyncIterator[bytes]:
-    """It ends if the hook stops, the log fails or the token is revoked. A client then resumes."""
+    """It ends if the hook stops, the log fails, or the token is revoked or has other installs."""
     hook, spoke = request.hook, time.monotonic()
     with suppress(PolicykitError):
         while not hook.stopping:
             events = await hook.blocking(partial(_page, hook.log, wanted, cursor, limit))
-            await request.reconfirm()
+            caller, _ = await request.reconfirm()
+            if caller != request.caller:
+                return
             if events or time.monotonic() - spoke > _SECONDS_OF_SILENCE:
                 # A comment keeps a proxy from closing a quiet stream.
                 yield b"".join(map(_message, events)) or b":\n\n"
