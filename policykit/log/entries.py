@@ -129,14 +129,11 @@ KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Entry))
 
 def identity(entry: Entry) -> tuple[object, ...] | None:
     """What an entry shares with its retries besides its job's id, if it can have any."""
-    match entry:
-        case Decided(job=job) | Finished(job=job) if job.id:
-            return entry.kind, job.install
-        case Received(event=event):
-            return entry.kind, entry.install, event.get("source"), event.get("id")
-        case Emitted() if entry.id:
-            return entry.kind, entry.type, entry.id
-    return None
+    if isinstance(entry, (Decided, Finished)):
+        return (entry.kind, entry.job.install) if entry.job.id else None
+    if isinstance(entry, Received):
+        return entry.kind, entry.install, entry.event.get("source"), entry.event.get("id")
+    return (entry.kind, entry.type, entry.id) if isinstance(entry, Emitted) and entry.id else None
 
 
 def repeats(entry: Entry, earlier: Entry) -> bool:

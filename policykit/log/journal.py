@@ -53,6 +53,8 @@ class Log:
     def __init__(self, database: Database) -> None:
         database.prepare(tables.SCHEMA)
         self.database = database
+        self._left_at: Head | None = None
+        """Where its last append left the log, unless that was undone or others have followed."""
 
     def append(self, entries: Sequence[Entry], within: Transaction | None = None) -> list[Stored]:
         """Stores all or none, in order. They are on disk when this returns.
@@ -64,6 +66,8 @@ class Log:
 
     def commit(self, drafts: Sequence[Draft]) -> list[Stored]:
         """As `append`, for entries that are known to be fit for the log."""
+        if (head := self._left_at) and (stored := self._extend(head, drafts)):
+            return stored
         with self.database.writing() as transaction:
             return self._append(transaction, drafts)
 
@@ -112,6 +116,22 @@ class Log:
         with self.database.reading() as transaction:
             return queries.totals(transaction, wanted)
 
+    def _extend(self, head: Head, drafts: Sequence[Draft]) -> list[Stored] | None:
+        """The usual case, at less cost: none is a retry, and nobody else has written."""
+        if not 0 < len(drafts) <= tables.ROWS_PER_STATEMENT:
+            return None
+        prev, now = head.hash, datetime.now(UTC)
+        results, rows = [], []
+        for seq, draft in enumerate(drafts, head.seq + 1):
+            record = chain.linked(draft, seq, now, prev)
+            prev = record.hash
+            results.append(Stored(Outcome.NEW, record))
+            rows.append(tables.row(record, tables.key(draft.entry)))
+        if not tables.extend(self.database, head, rows, moved := Head(head.log, seq, prev)):
+            return None
+        self._left_at = moved
+        return results
+
     def _append(self, transaction: Transaction, drafts: Sequence[Draft]) -> list[Stored]:
         head = self._head(transaction)
         seq, prev, now = head.seq, head.hash, datetime.now(UTC)
@@ -135,6 +155,7 @@ class Log:
         if rows:
             tables.insert(transaction, rows)
             transaction.execute("UPDATE log_head SET seq = ?, hash = ?", [seq, prev])
+        self._left_at = Head(head.log, seq, prev)
         return results
 
     def _latest(self, transaction: Transaction, keys: Sequence[Key | None]) -> dict[Key, Record]:

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from hashlib import sha256
 from itertools import chain
 from typing import TypeAlias
@@ -12,12 +13,13 @@ from msgspec import Struct
 
 from policykit.log.chain import Record
 from policykit.log.entries import Decided, Entry, LoggedJob, Overridden, identity
-from policykit.store import Row, Schema, Transaction
+from policykit.store import Database, Row, Schema, Transaction
 
 COLUMNS = "seq, time, kind, install, tenant, job, type, role, decision, warned, rules, once, line"
+ROWS_PER_STATEMENT = 64
+_MARKS = f"({', '.join('?' for _ in COLUMNS.split())})"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONGEST_INDEXED = 300
-_ROWS_PER_STATEMENT = 64
 _MICROSECOND = timedelta(microseconds=1)
 _NO_JOB = LoggedJob()
 
@@ -63,6 +65,19 @@ SCHEMA = Schema(
 )
 
 
+# What a writer would look up in its transaction, checked for one that only remembers the head.
+_EXTENSION = (
+    f"""CREATE TEMP VIEW log_end AS SELECT {COLUMNS},
+        0 AS first_seq, 0 AS old_head, 0 AS last_seq, 0 AS last_hash FROM log_records""",
+    f"""CREATE TEMP TRIGGER log_extension INSTEAD OF INSERT ON log_end BEGIN
+        SELECT RAISE(ABORT, 'the log ends elsewhere') WHERE NEW.seq = NEW.first_seq
+            AND NEW.old_head IS NOT (SELECT group_concat(seq || ' ' || hash) FROM log_head);
+        SELECT RAISE(ABORT, 'a retry') FROM log_records WHERE job IS NEW.job AND once = NEW.once;
+        INSERT INTO log_records ({COLUMNS}) VALUES (NEW.{COLUMNS.replace(", ", ", NEW.")});
+        UPDATE log_head SET seq = NEW.seq, hash = NEW.last_hash WHERE NEW.seq = NEW.last_seq;
+    END""",
+)
+
 Key: TypeAlias = tuple[str | None, str]
 """The columns `job` and `once`, which a record shares with its retries."""
 
@@ -77,18 +92,27 @@ def read_head(transaction: Transaction) -> Head | None:
 
 def insert(transaction: Transaction, rows: Sequence[Row]) -> None:
     """Many rows to a statement: after each one, this thread queues again for the interpreter."""
-    marks = f"({', '.join('?' * len(rows[0]))})"
-    for start in range(0, len(rows), _ROWS_PER_STATEMENT):
-        some = rows[start : start + _ROWS_PER_STATEMENT]
-        sql = f"INSERT INTO log_records ({COLUMNS}) VALUES {', '.join([marks] * len(some))}"
+    for start in range(0, len(rows), ROWS_PER_STATEMENT):
+        some = rows[start : start + ROWS_PER_STATEMENT]
+        sql = f"INSERT INTO log_records ({COLUMNS}) VALUES {', '.join([_MARKS] * len(some))}"
         transaction.execute(sql, [*chain.from_iterable(some)])
+
+
+def extend(database: Database, old: Head, rows: Sequence[Row], new: Head) -> bool:
+    """Inserts up to `ROWS_PER_STATEMENT` rows and moves the head, in one statement.
+
+    False, with nothing written, unless the log ends at `old` and no row repeats a key.
+    """
+    sql = f"INSERT INTO log_end SELECT *, ?, ?, ?, ? FROM (VALUES {','.join([_MARKS] * len(rows))})"
+    values = [old.seq + 1, f"{old.seq} {old.hash}", new.seq, new.hash, *chain.from_iterable(rows)]
+    return database.write_alone(_EXTENSION, sql, values)
 
 
 def keyed(transaction: Transaction, keys: Sequence[Key]) -> list[Row]:
     """The `seq`, key and `line` of the records that have any of the keys, oldest first."""
     rows = []
-    for start in range(0, len(keys), _ROWS_PER_STATEMENT):
-        some = keys[start : start + _ROWS_PER_STATEMENT]
+    for start in range(0, len(keys), ROWS_PER_STATEMENT):
+        some = keys[start : start + ROWS_PER_STATEMENT]
         tests = [f"job {'= ?' if job else 'IS NULL'} AND once = ?" for job, _ in some]
         sql = f"SELECT seq, job, once, line FROM log_records WHERE {' OR '.join(tests)}"
         rows += transaction.rows(sql, [*filter(None, chain.from_iterable(some))])
@@ -99,9 +123,10 @@ def row(record: Record, its_key: Key | None) -> Row:
     entry = record.entry
     job = entry.job or _NO_JOB
     decided = entry if isinstance(entry, Decided) else None
+    rules = rules_named(entry)
     return (
         record.seq,
-        microseconds(record.time),
+        _microseconds(record.time),
         entry.kind,
         entry.install and indexed(entry.install),
         entry.tenant and indexed(entry.tenant),
@@ -109,8 +134,8 @@ def row(record: Record, its_key: Key | None) -> Row:
         job.type and indexed(job.type),
         job.role and indexed(job.role),
         decided.decision if decided else None,
-        int(decided.would_deny) if decided else 0,
-        "".join(map(rule_mark, rules_named(entry))),
+        1 if decided and decided.would_deny else 0,
+        "".join(map(rule_mark, rules)) if rules else "",
         its_key and its_key[1],
         record.line,
     )
@@ -143,3 +168,7 @@ def indexed(name: str) -> str:
 def microseconds(time: datetime) -> int:
     """A time without a zone is in UTC."""
     return ((time if time.tzinfo else time.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+
+
+# The records of one commit have one time.
+_microseconds = lru_cache(maxsize=1)(microseconds)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from policykit.core.extras import needing
-from policykit.store.driver import Access, Connection, Driver, StoreError, Transaction
+from policykit.store.driver import Access, Connection, Driver, StoreError, Transaction, Values
 from policykit.store.schema import Schema, migrate, stored_version
 from policykit.store.sqlite import Sqlite
 
@@ -82,15 +82,38 @@ class Database:
         Writers take turns, across processes too, so what the block reads stays true until it ends.
         Keep it short, and do not nest it.
         """
-        if self.access is Access.READ:
-            raise StoreError.of(f"{self.name} was opened only to be read")
-        if not self._turn.acquire(timeout=self._wait):
-            raise StoreError.of(f"cannot use {self.name}: another writer is taking too long")
+        self._await_turn()
         try:
             with self._transaction(write=True) as transaction:
                 yield transaction
         finally:
             self._turn.release()
+
+    def write_alone(self, temporary: tuple[str, ...], sql: str, values: Values) -> bool:
+        """One statement of SQLite's as a whole transaction, after those that create what it needs.
+
+        After each statement a thread queues for the interpreter again, so fewer are much faster.
+        False if nothing was written, because it broke a constraint or this is not SQLite.
+        """
+        if not isinstance(self._driver, Sqlite):
+            return False
+        self._await_turn()
+        try:
+            connection = self._take_idle(write=True) or self._driver.connect()
+            try:
+                return connection.write_alone(temporary, sql, values)
+            finally:
+                self._release(connection, write=True)
+        except (self._driver.failure, UnicodeEncodeError) as cause:
+            raise self._explain(cause) from None
+        finally:
+            self._turn.release()
+
+    def _await_turn(self) -> None:
+        if self.access is Access.READ:
+            raise StoreError.of(f"{self.name} was opened only to be read")
+        if not self._turn.acquire(timeout=self._wait):
+            raise StoreError.of(f"cannot use {self.name}: another writer is taking too long")
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[Transaction]:
@@ -101,10 +124,13 @@ class Database:
                 connection.commit()
             finally:
                 self._release(connection, write)
-        except self._driver.failure as cause:
-            raise self._driver.explain(cause) from None
-        except UnicodeEncodeError:
-            raise StoreError.of(f"{self.name} cannot hold a text that is not Unicode") from None
+        except (self._driver.failure, UnicodeEncodeError) as cause:
+            raise self._explain(cause) from None
+
+    def _explain(self, cause: Exception) -> StoreError:
+        if isinstance(cause, UnicodeEncodeError):
+            return StoreError.of(f"{self.name} cannot hold a text that is not Unicode")
+        return self._driver.explain(cause)
 
     def _begin(self, write: bool) -> Connection:
         """An idle connection may have died with its server. A new one that fails is an error."""

@@ -12,7 +12,7 @@ from policykit.store.driver import Access, NotADatabaseError, Row, StoreError, V
 # Copying these into the file pauses a commit, so it is done less often than by default.
 _WAL_PAGES = 4000
 _WAL_BYTES_KEPT = 20 * 1024 * 1024
-# The log has two for each size of batch.
+# The log has three for each size of batch.
 _STATEMENTS_KEPT = 256
 _SECONDS_BETWEEN_TRIES = 0.01
 
@@ -94,20 +94,29 @@ class _Connection:
     def __init__(self, raw: sqlite3.Connection, path: Path, inode: int) -> None:
         self._raw, self._path, self._inode = raw, path, inode
         self._writes: bool | None = None
+        self._temporary: set[str] = set()
 
     def begin(self, write: bool) -> None:
-        if write != self._writes:
-            self._raw.execute(f"PRAGMA query_only = {not write}")
-            # A writer's scratch data is small, while a reader may sort a whole table.
-            self._raw.execute(f"PRAGMA temp_store = {'MEMORY' if write else 'DEFAULT'}")
-            self._writes = write
+        self._turn_to(write)
         self._raw.execute("BEGIN IMMEDIATE" if write else "BEGIN")
 
     def commit(self) -> None:
-        # SQLite would go on committing to a file that nobody can open again.
-        if self._writes and _inode(self._path) != self._inode:
-            raise sqlite3.OperationalError("the file was removed or replaced")
+        if self._writes:
+            self._require_file()
         self._raw.execute("COMMIT")
+
+    def write_alone(self, temporary: tuple[str, ...], sql: str, values: Values) -> bool:
+        self._turn_to(write=True)
+        for creation in temporary:
+            if creation not in self._temporary:
+                self._raw.execute(creation)
+                self._temporary.add(creation)
+        self._require_file()
+        try:
+            self._raw.execute(sql, values)
+        except sqlite3.IntegrityError:
+            return False
+        return True
 
     def rollback(self) -> None:
         self._raw.rollback()
@@ -130,9 +139,18 @@ class _Connection:
     def has_table(self, name: str) -> bool:
         return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
 
+    def _turn_to(self, write: bool) -> None:
+        if write != self._writes:
+            self._raw.execute(f"PRAGMA query_only = {not write}")
+            # A writer's scratch data is small, while a reader may sort a whole table.
+            self._raw.execute(f"PRAGMA temp_store = {'MEMORY' if write else 'DEFAULT'}")
+            self._writes = write
 
-def _inode(path: Path) -> int | None:
-    try:
-        return path.stat().st_ino
-    except OSError:
-        return None
+    def _require_file(self) -> None:
+        """SQLite would go on committing to a file that nobody can open again."""
+        try:
+            is_there = self._path.stat().st_ino == self._inode
+        except OSError:
+            is_there = False
+        if not is_there:
+            raise sqlite3.OperationalError("the file was removed or replaced")

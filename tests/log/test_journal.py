@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -29,7 +30,8 @@ def test_what_is_appended_is_read_back(location):
         assert written[0].prev == log.head().log
 
 
-def test_a_retry_is_one_record_and_other_content_is_a_conflict(log):
+@pytest.mark.parametrize("size", [1, 2, 100])
+def test_a_retry_is_one_record_and_other_content_is_a_conflict(log, size):
     entries = one_of_each()
     deploy, result = entries[0], entries[5]
     new, repeated, _, conflict = Outcome
@@ -53,10 +55,36 @@ def test_a_retry_is_one_record_and_other_content_is_a_conflict(log):
         (Emitted(type="wave.done", id="w1"), repeated, 16),
         (Received(event=EVENT, install="acme"), new, 17),
     ]
-    stored = log.append([entry for entry, _, _ in cases])
+    asked = [entry for entry, _, _ in cases]
+    stored = [one for n in range(0, len(asked), size) for one in log.append(asked[n : n + size])]
     assert [(s.outcome, s.record.seq) for s in stored] == [case[1:] for case in cases]
     assert stored[0].record.entry.decision == "allow"
     assert log.head().seq == 17
+
+
+def test_a_writer_follows_the_true_end_and_not_the_one_that_it_remembers(log, location):
+    with suppress(KeyError), log.database.writing() as transaction:
+        log.append([allowed("undone")], transaction)
+        raise KeyError
+    with opened(location) as other:
+        for number, writer in enumerate([other, log, log, other, other, log]):
+            assert writer.append([allowed(f"job-{number}")])[0].record.seq == 11 + number
+    assert verify_log(location).intact
+
+
+def test_a_running_writer_refuses_a_head_that_was_tampered_with(log, location):
+    log.append([allowed("before")])
+    alter(location, "INSERT INTO log_head SELECT * FROM log_head")
+    with pytest.raises(StoreError, match="damaged"):
+        log.append([allowed("after")])
+
+
+def test_a_running_writer_refuses_a_file_that_was_removed(tmp_path):
+    with opened(tmp_path / "a.db", one_of_each()) as log:
+        log.append([allowed("before")])
+        (tmp_path / "a.db").unlink()
+        with pytest.raises(StoreError, match="removed or replaced"):
+            log.append([allowed("after")])
 
 
 def test_a_retry_has_a_record_of_its_own_only_if_its_answer_changes(log, location):
