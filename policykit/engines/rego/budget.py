@@ -2,7 +2,9 @@
 
 import time
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from policykit.engines.rego.errors import HaltError
 
@@ -20,20 +22,22 @@ class Limits(NamedTuple):
     """Processor time: the backstop for work that steps measure badly."""
 
 
-class Budget:
+class Budget(Struct, eq=False):
     """What is left of the limits. Inside its `with` block, it is the running one."""
 
-    __slots__ = ("_began", "_deadline", "_limits", "_memory", "_steps", "_token", "fuel", "now_ns")
-
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
-        self._memory = 0
-        self._steps = self.fuel = min(limits.steps, _STEPS_BETWEEN_CLOCK_READS)
-        """The steps left until `refuel` is due. The hottest loops take from it themselves."""
-        self._deadline: float | None = None
-        self.now_ns, self._began = time.time_ns(), time.monotonic_ns()
+    _limits: Limits
+    fuel: int = _STEPS_BETWEEN_CLOCK_READS
+    """The steps left until `refuel` is due. The hottest loops take from it themselves."""
+    now_ns: int = field(default_factory=time.time_ns)
+    _began: int = field(default_factory=time.monotonic_ns)
+    _steps: int = _STEPS_BETWEEN_CLOCK_READS
+    _memory: int = 0
+    _deadline: float | None = None
+    _token: Any = None
 
     def __enter__(self) -> "Budget":
+        if self._limits.steps < self.fuel:
+            self._steps = self.fuel = self._limits.steps
         self._token = _current.set(self)
         return self
 

@@ -82,7 +82,8 @@ class Program:
         path, _ = self._queried(query)
         try:
             with Budget(limits) as budget:
-                return self._tracer.dependences(TracedRun(marked_input, self._data, budget), path)
+                run = TracedRun.on(marked_input, self._data, budget)
+                return self._tracer.dependences(run, path)
         except (HaltError, RecursionError) as cause:
             raise self._blame(path, cause) from None
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from copy import copy
 from typing import TypeAlias
 
+from msgspec import Struct, field
+
 from policykit.engines.rego.budget import Budget
 from policykit.engines.rego.plan import Replace
 from policykit.engines.rego.syntax import Path
@@ -13,18 +15,15 @@ Cache: TypeAlias = dict[object, Value]
 """The values of the rules that have run."""
 
 
-class Run:
-    def __init__(
-        self, input: Value, data: Value, budget: Budget, strict: bool, cache: Cache
-    ) -> None:
-        self.input = input
-        self.data = data
-        self.budget = budget
-        self.strict = strict
-        self.cache = cache
-        self.replaced: tuple[Path, ...] = ()
-        """The paths at which `with` has put a value in `data`, hiding any rules there."""
-        self.mocks: dict[str | Path, tuple[str | Path | None, Value]] = {}
+class Run(Struct, eq=False):
+    input: Value
+    data: Value
+    budget: Budget
+    strict: bool
+    cache: Cache
+    replaced: tuple[Path, ...] = ()
+    """The paths at which `with` has put a value in `data`, hiding any rules there."""
+    mocks: dict[str | Path, tuple[str | Path | None, Value]] = field(default_factory=dict)
 
     def replacing(self, replacements: Sequence[Replace], values: Array) -> "Run":
         self.budget.spend(20)

@@ -6,6 +6,8 @@ resumes the search afterwards, a loop or the end of a scope, puts the earlier do
 
 from collections.abc import Sequence
 
+from msgspec import field
+
 from policykit.engines.markers import Unknown
 from policykit.engines.rego import plan as p
 from policykit.engines.rego import syntax as s
@@ -31,11 +33,13 @@ _CELLS = frozenset({Unknown, Maybe})
 
 
 class TracedRun(Run):
-    def __init__(self, input: Value, data: Value, budget: Budget) -> None:
-        super().__init__(opened(input).value, data, budget, strict=False, cache={})
-        self.trace = Trace()
-        self.outputs: list[tuple[p.Definition, list[Maybe]]] = []
-        """What each rule that is not a function gave, to tell afterwards which one to blame."""
+    trace: Trace = field(default_factory=Trace)
+    outputs: list[tuple[p.Definition, list[Maybe]]] = field(default_factory=list)
+    """What each rule that is not a function gave, to tell afterwards which one to blame."""
+
+    @classmethod
+    def on(cls, input: Value, data: Value, budget: Budget) -> "TracedRun":
+        return cls(opened(input).value, data, budget, strict=False, cache={})
 
 
 def traced(run: Run) -> TracedRun:
