@@ -3,6 +3,8 @@
 import hashlib
 import io
 import json
+from itertools import compress
+from operator import attrgetter
 from typing import Annotated, Any
 
 import msgspec
@@ -22,6 +24,7 @@ from policykit.jobs.reader import JOB_FIELDS, job_of
 
 _POINTER = "job#"
 _SORTED = msgspec.json.Encoder(order="sorted")
+_fields_of = attrgetter(*JOB_FIELDS)
 _CLEAN = Summary.of(())
 _Digest = Annotated[str, Meta(pattern=rf"^{DIGEST}\Z")]
 
@@ -61,7 +64,8 @@ def decision_data(decision: Decision) -> Data:
 
 def job_data(job: Job) -> Data:
     """The body of `POST /v1/admit`."""
-    said = {key: value for key in JOB_FIELDS if (value := getattr(job, key))}
+    values = _fields_of(job)
+    said = dict(compress(zip(JOB_FIELDS, values, strict=True), values))
     if isinstance(job.payload, Missing):
         return {**said, "payload": None, "missing": job.payload.name.lower()}
     return {**said, "payload": job.payload}

@@ -1,7 +1,7 @@
 """Visits the mappings and lists of a job, which may have a hundred thousand of them."""
 
-import gc
 from collections.abc import Iterator
+from gc import get_referents
 from itertools import compress, islice
 from typing import Any
 
@@ -17,15 +17,15 @@ def levels(value: Any) -> Iterator[list[Any]]:
         *filter(None, compress(members, map(_HOLDERS.__contains__, map(type, members))))
     ]:
         yield level
-        members = gc.get_referents(*level)
+        members = get_referents(*level)
 
 
 def is_deeper(value: Any, depth: int) -> bool:
     # Telling holders from scalars is most of the cost, and a value that ends sooner needs none.
     members = [value]
     for _ in range(depth):
-        if 0 < len(members) < _WIDE:
-            members = gc.get_referents(*members)
-        elif not members:
+        if not (members := get_referents(*members)):
             return False
+        if len(members) >= _WIDE:
+            break
     return any(islice(levels(value), depth, None))

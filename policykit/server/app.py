@@ -9,7 +9,9 @@ from http import HTTPStatus
 from msgspec.structs import replace
 
 from policykit.admission.hook.access import Grants
+from policykit.admission.hook.deciding import Ruling
 from policykit.admission.hook.model import RefusedError
+from policykit.admission.hook.questions import Question
 from policykit.admission.hook.service import Hook
 from policykit.admission.hook.tokens import Caller
 from policykit.core.errors import PolicykitError
@@ -18,12 +20,13 @@ from policykit.server.callers import NOBODY, identify
 from policykit.server.connection import Connection
 from policykit.server.incoming import Incoming
 from policykit.server.response import Response
-from policykit.server.routing import Request, Route, problem_response
+from policykit.server.routing import Deciding, Request, Route, problem_response
 from policykit.store import StoreError
 
 MAX_REQUESTS = 256
 _MAX_STREAMS = 64
 _MAX_BYTES_HELD = 256 * MEGABYTE
+_MAX_BYTES_TAKEN = 64 * 1024
 _LOGGER = logging.getLogger(__name__)
 
 
@@ -37,6 +40,7 @@ class Application:
         self._paths: dict[str, dict[str, Route]] = {}
         for route in routes:
             self._paths.setdefault(route.path, {})[route.method] = route
+        self._deciding = {(one.method, one.path): one for one in routes if one.deciding}
         # A job's id may hold a slash.
         self._patterns = [
             (re.compile(re.sub(r"{(\w+)}", r"(?P<\1>.*)", path)), methods)
@@ -56,17 +60,8 @@ class Application:
                 status = HTTPStatus.METHOD_NOT_ALLOWED if methods else HTTPStatus.NOT_FOUND
                 raise RefusedError(status, "`/openapi.json` lists the routes")
             response = await self._respond(route, values, asked, connection)
-        except RefusedError as cause:
-            response = self._refusal(cause.status, str(cause), route)
-        except StoreError as cause:
-            # Its text names the database, and the caller may be anyone.
-            _LOGGER.warning("the log is out of reach", extra={"fields": {"error": str(cause)}})
-            response = self._refusal(HTTPStatus.SERVICE_UNAVAILABLE, "the log is out of reach")
-        except PolicykitError as cause:
-            response = self._refusal(HTTPStatus.BAD_REQUEST, str(cause), route)
-        except Exception:
-            _LOGGER.exception("a request crashed")
-            response = self._refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "this is a bug", route)
+        except Exception as cause:  # noqa: BLE001 (every request gets a reply)
+            response = self._problem(cause, route)
         if route is None and methods:
             response = replace(response, headers=(("allow", ", ".join(methods)),))
         if response.stream and self._streams >= _MAX_STREAMS:
@@ -80,6 +75,41 @@ class Application:
             await connection.stream(asked, response)
         finally:
             self._streams -= 1
+
+    def take(self, asked: Incoming, connection: Connection) -> bool:
+        """Starts on a job that came in one piece, and says so, unless it may have to be refused.
+
+        Everything else is for `answer`, whose task would cost such a job a tenth of its time.
+        """
+        route, grants = self._deciding.get((asked.method, asked.path)), self._hook.access.fresh()
+        if not (route and route.deciding and route.scope and grants and len(asked.unread) == 1):
+            return False
+        [body], headers = asked.unread, asked.headers
+        if len(body) > _MAX_BYTES_TAKEN or self._requests >= self._most:
+            return False
+        try:
+            caller = identify(headers, connection.client, grants, self._may_be_open)
+            caller.require(route.scope)
+            _vet(headers, route.max_body)
+        except RefusedError:
+            return False
+        self._requests += 1
+        question = Question(body, route.deciding.is_review, caller, grants.overrides)
+        then = partial(self._decided, route, route.deciding, connection)
+        self._hook.decider.start(question, grants, then)
+        return True
+
+    def _decided(
+        self, route: Route, deciding: Deciding, connection: Connection, ruling: Ruling | Exception
+    ) -> None:
+        self._requests -= 1
+        try:
+            if isinstance(ruling, Exception):
+                raise ruling
+            response = deciding.reply(ruling)
+        except Exception as cause:  # noqa: BLE001 (every request gets a reply)
+            response = self._problem(cause, route)
+        connection.finish(response)
 
     def _match(self, path: str) -> tuple[Mapping[str, Route], Mapping[str, str]]:
         if "{" not in path and (methods := self._paths.get(path)):
@@ -120,7 +150,7 @@ class Application:
         if route.scope is None:
             return NOBODY, self._hook.access.last
         grants = self._hook.access.fresh() or await self._hook.access.current()
-        if grants.stale and not route.denies:
+        if grants.stale and not route.deciding:
             raise StoreError.of(grants.stale)
         caller = identify(headers, client, grants, self._may_be_open)
         caller.require(route.scope)
@@ -140,6 +170,18 @@ class Application:
                 return
             if self._bytes > _MAX_BYTES_HELD:
                 raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, "too many large jobs")
+
+    def _problem(self, cause: Exception, route: Route | None) -> Response:
+        if isinstance(cause, RefusedError):
+            return self._refusal(cause.status, str(cause), route)
+        if isinstance(cause, StoreError):
+            # Its text names the database, and the caller may be anyone.
+            _LOGGER.warning("the log is out of reach", extra={"fields": {"error": str(cause)}})
+            return self._refusal(HTTPStatus.SERVICE_UNAVAILABLE, "the log is out of reach")
+        if isinstance(cause, PolicykitError):
+            return self._refusal(HTTPStatus.BAD_REQUEST, str(cause), route)
+        _LOGGER.error("a request crashed", exc_info=cause)
+        return self._refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "this is a bug", route)
 
     def _refusal(self, status: HTTPStatus, detail: str, route: Route | None = None) -> Response:
         self._hook.metrics.refusals.labels(status.value).inc()

@@ -6,9 +6,8 @@ An ASGI server in its place takes longer than a small job's rules, and limits no
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable
 from http import HTTPStatus
-from typing import cast
+from typing import Protocol, cast
 
 from policykit.server.incoming import UPLOAD_SECONDS, Incoming, Reader
 from policykit.server.response import Response, head
@@ -18,18 +17,26 @@ _IDLE_SECONDS = 100
 _MAX_UNREAD_BYTES = 512 * 1024
 
 
-class Connection(asyncio.Protocol):
-    """`answer` gets each request, and must reply to it. It is in `live` until it has ended."""
+class Service(Protocol):
+    def take(self, asked: Incoming, connection: "Connection") -> bool:
+        """Is offered a request that is whole. If it takes it, it must later call `finish`."""
 
-    def __init__(
-        self, answer: Callable[[Incoming, "Connection"], Awaitable[None]], live: set["Connection"]
-    ) -> None:
-        self._answer, self._live = answer, live
+    async def answer(self, asked: Incoming, connection: "Connection") -> None:
+        """Gets each other request, and must reply to it."""
+
+
+class Connection(asyncio.Protocol):
+    """It is in `live` until it has ended."""
+
+    def __init__(self, service: Service, live: set["Connection"]) -> None:
+        self._service, self._live = service, live
         self._loop = asyncio.get_running_loop()
         self._reader = Reader()
         self._idle_until = time.monotonic() + _IDLE_SECONDS
         self._waiter: asyncio.Future[None] | None = None
         self._lost = self._paused = self._backed_up = self._streaming = self._stopping = False
+        self._answering = self._taken = False
+        """Whether the first in the queue is with `answer`, or with `take`."""
         self.client: str | None = None
         """The name in a certificate that was verified."""
 
@@ -48,6 +55,17 @@ class Connection(asyncio.Protocol):
         start, body = self._head(request, response), response.body
         shown = b"" if request.method == "HEAD" else body
         self._write(b"%b\r\ncontent-length: %d\r\n\r\n%b" % (start, len(body), shown))
+
+    def finish(self, response: Response) -> None:
+        """Replies to the request that was taken."""
+        queue = self._reader.queue
+        self.send(request := queue.popleft(), response)
+        self._taken, self._idle_until = False, time.monotonic() + _IDLE_SECONDS
+        if not request.keep_alive:
+            self._stopping = True
+            queue.clear()
+        if queue or self._stopping or self._paused:
+            self._wake()
 
     async def stream(self, request: Incoming, response: Response) -> None:
         self._streaming, request.keep_alive = True, False
@@ -101,7 +119,13 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         reader = self._reader
         reader.feed(data)
-        if len(reader.queue) > 1 or sum(map(len, reader.arriving.unread)) > _MAX_UNREAD_BYTES:
+        queue = reader.queue
+        if len(queue) == 1 and queue[0].whole:
+            is_free = not (self._taken or self._answering or self._backed_up or self._stopping)
+            if is_free and self._service.take(queue[0], self):
+                self._taken, self._idle_until = True, math.inf
+                return
+        if len(queue) > 1 or sum(map(len, reader.arriving.unread)) > _MAX_UNREAD_BYTES:
             self._paused = True
             self._transport.pause_reading()
         self._wake()
@@ -110,12 +134,12 @@ class Connection(asyncio.Protocol):
         queue = self._reader.queue
         try:
             while True:
-                while not (queue or self._stopping):
-                    await self._news()
+                while self._taken or not (queue or self._stopping):
+                    await self._news(reading=not self._taken)
                 if self._lost or not queue:
                     return
-                self._idle_until = math.inf
-                await self._answer(request := queue[0], self)
+                self._answering, self._idle_until = True, math.inf
+                await self._service.answer(request := queue[0], self)
                 # To close on a client that is still sending would cost it the reply.
                 while not (request.whole or request.fault or self._stopping):
                     await self._news()
@@ -125,6 +149,7 @@ class Connection(asyncio.Protocol):
                 if not (request.keep_alive and request.whole):
                     return
                 queue.popleft()
+                self._answering = False
         finally:
             self._transport.close()
 

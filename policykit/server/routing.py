@@ -9,7 +9,9 @@ import msgspec
 from msgspec import Struct, field
 
 from policykit.admission.hook.access import Grants
+from policykit.admission.hook.deciding import Ruling
 from policykit.admission.hook.model import RefusedError
+from policykit.admission.hook.questions import Question
 from policykit.admission.hook.service import Hook
 from policykit.admission.hook.tokens import Caller, Scope
 from policykit.core.errors import did_you_mean
@@ -78,6 +80,17 @@ class Request(Struct, frozen=True):
             raise RefusedError(HTTPStatus.BAD_REQUEST, f"bad body: {cause}") from None
 
 
+class Deciding(Struct, frozen=True):
+    """All that a route does, if that is to have its body decided."""
+
+    is_review: bool
+    reply: Callable[[Ruling], Response]
+
+    async def respond(self, request: Request) -> Response:
+        question = Question(request.body, self.is_review, request.caller, request.grants.overrides)
+        return self.reply(await request.hook.decider.decide(question, request.grants))
+
+
 class Route(Struct, frozen=True):
     method: str
     path: str
@@ -91,8 +104,8 @@ class Route(Struct, frozen=True):
     query: type | None = None
     status: HTTPStatus = HTTPStatus.OK
     max_body: int = MEGABYTE
-    denies: bool = False
-    """Whether it answers with a denial, and not with 503, while the log is out of reach."""
+    deciding: Deciding | None = None
+    """With it, the answer is a denial, and not 503, while the log is out of reach."""
 
 
 def json_response(

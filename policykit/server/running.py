@@ -47,7 +47,7 @@ class _Server:
 
     async def serve(self, listening: socket.socket) -> None:
         server = await asyncio.get_running_loop().create_server(
-            lambda: Connection(self._app.answer, self._live),
+            lambda: Connection(self._app, self._live),
             sock=listening,
             backlog=BACKLOG,
             ssl=self._tls,

@@ -15,26 +15,42 @@ POST = b"POST /a%2Fb HTTP/1.1\r\nHost: localhost\r\n"
 LAST = b"GET /last HTTP/1.1\r\nConnection: close\r\n\r\n"
 DONE = (200, b"/last:")
 TIME_PASSES = b""
+TAKEN = b"POST /taken HTTP/1.1\r\nContent-Length: 2\r\n\r\nhi"
+LATE = [(102, b""), (200, b"/taken:hi")]
 
 
-async def echo(asked, connection):
-    body = b""
-    try:
-        if asked.fault:
-            raise asked.fault
-        while asked.path != "/early" and (parts := await connection.read(asked)):
-            body += b"".join(parts)
-        response = Response(b"%b:%b" % (asked.path.encode(), body + asked.headers.get(b"x", b"")))
-    except RefusedError as cause:
-        response = Response(b"", cause.status)
-    connection.send(asked, response)
+def echoed(asked, body):
+    return Response(b"%b:%b" % (asked.path.encode(), body + asked.headers.get(b"x", b"")))
+
+
+class Echo:
+    def take(self, asked, connection):
+        """Its reply comes late, so that whatever follows has arrived by then."""
+        if asked.path != "/taken":
+            return False
+        connection._write(b"HTTP/1.1 102 Processing\r\n\r\n")
+        response = echoed(asked, b"".join(asked.unread))
+        asyncio.get_running_loop().call_later(0.02, connection.finish, response)
+        return True
+
+    async def answer(self, asked, connection):
+        body = b""
+        try:
+            if asked.fault:
+                raise asked.fault
+            while asked.path != "/early" and (parts := await connection.read(asked)):
+                body += b"".join(parts)
+            response = echoed(asked, body)
+        except RefusedError as cause:
+            response = Response(b"", cause.status)
+        connection.send(asked, response)
 
 
 async def exchange(first, *later):
     """Each later piece is sent once the hook has spoken. Gives all it says until it hangs up."""
     live = set()
     loop = asyncio.get_running_loop()
-    async with await loop.create_server(lambda: Connection(echo, live), "127.0.0.1", 0) as server:
+    async with await loop.create_server(lambda: Connection(Echo(), live), "127.0.0.1", 0) as server:
         reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname())
         writer.write(first)
         said = b""
@@ -52,6 +68,10 @@ async def exchange(first, *later):
 
 
 CASES = {
+    "behind one that was taken": ([TAKEN, TAKEN + LAST], [*LATE, LATE[1], DONE]),
+    "half sent behind one that was taken": ([TAKEN + LAST[:9], LAST[9:]], [*LATE, DONE]),
+    "garbage behind one that was taken": ([TAKEN, b"\0"], [*LATE, (400, b"")]),
+    "taken as the last": ([TAKEN.replace(b"\r\n", b"\r\nConnection: close\r\n", 1)], LATE),
     "pipelined": (
         [(POST + b"Content-Length: 2\r\n\r\nhi") * 2 + LAST],
         [(200, b"/a/b:hi")] * 2 + [DONE],

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from policykit.admission.hook.model import RefusedError
 from policykit.admission.hook.overrides import Override, stored_overrides
-from policykit.admission.hook.storage import Threads
 from policykit.admission.hook.tables import LEASE_SECONDS, SCHEMA
+from policykit.admission.hook.threads import Threads
 from policykit.admission.hook.tokens import Caller, Token, stored_tokens, token_hash
 from policykit.store import Database, StoreError, Transaction
 

@@ -1,34 +1,62 @@
 """Prometheus metrics. No label names an install or a rule, as anyone who connects may read them."""
 
-from collections.abc import Callable
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from itertools import accumulate
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Metric, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from policykit.log import Decided
 
 _RESULTS = ("ok", "failed")
-_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, math.inf)
+
+
+class Decisions(Collector):
+    """Plain numbers, for one thread. The library's own take locks, which slows every job."""
+
+    def __init__(self) -> None:
+        self._answers = dict.fromkeys(("allow", "deny", "would_deny"), 0)
+        self._buckets = [0] * len(_SECONDS)
+        self._overridden, self._seconds = 0, 0.0
+
+    def count(self, entry: Decided, seconds: float) -> None:
+        self._answers["would_deny" if entry.would_deny else entry.decision] += 1
+        self._buckets[bisect_left(_SECONDS, seconds)] += 1
+        self._seconds += seconds
+        if entry.overrides:
+            self._overridden += 1
+
+    def collect(self) -> Iterator[Metric]:
+        family = CounterMetricFamily(
+            "policykit_decisions", "Decisions answered", None, ["decision"]
+        )
+        for answer, count in self._answers.items():
+            family.add_metric([answer], count)
+        yield family
+        help = "Decisions that used an override"
+        yield CounterMetricFamily("policykit_overridden", help, self._overridden)
+        buckets = [*zip(map(floatToGoString, _SECONDS), accumulate(self._buckets), strict=True)]
+        help = "Time to decide on a job and store the record"
+        yield HistogramMetricFamily("policykit_decision_seconds", help, buckets, self._seconds)
 
 
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        decisions = ("allow", "deny", "would_deny")
-        self.decisions = self._counters("decisions", "Decisions answered", "decision", decisions)
+        self.decisions = Decisions()
+        self.registry.register(self.decisions)
         causes = ("timeout", "crash", "log")
         self.failures = self._counters("failures", "Jobs left undecided", "cause", causes)
         self.reloads = self._counters("reloads", "Reloads of rules", "result", _RESULTS)
         self.checkpoints = self._counters("checkpoints", "Checkpoints signed", "result", _RESULTS)
-        self.overridden = Counter(
-            "policykit_overridden", "Decisions that used an override", registry=self.registry
-        )
         self.refusals = Counter(
             "policykit_refusals", "Requests refused", ["status"], registry=self.registry
-        )
-        self.seconds = Histogram(
-            "policykit_decision_seconds",
-            "Time to decide on a job and store the record",
-            buckets=_SECONDS,
-            registry=self.registry,
         )
 
     def gauge(self, name: str, help: str, read: Callable[[], float]) -> None:

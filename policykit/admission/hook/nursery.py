@@ -12,8 +12,6 @@ import socket
 import stat
 import sys
 import threading
-import time
-from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
@@ -27,7 +25,6 @@ from policykit.core.errors import PolicykitError
 
 # Parsing a large plan makes many objects and no cycle.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
-_BATCH_SECONDS = 0.01
 
 
 def main(control: socket.socket) -> None:
@@ -88,19 +85,10 @@ def _work(descriptor: int, lifeline: int, judge: Judge) -> NoReturn:
         channel = socket.socket(fileno=descriptor)
         batches = map(msgpack.Decoder(list[Question]).decode, read_frames(channel.makefile("rb")))
         for batch in batches:
-            channel.sendall(frame(msgpack.encode(list(_answers(batch, judge)))))
+            channel.sendall(frame(msgpack.encode(judge.answers(batch))))
     finally:
         # No traceback, which might quote a job, and none of the nursery's cleaning up.
         os._exit(1)
-
-
-def _answers(batch: Sequence[Question], judge: Judge) -> Iterator[bytes]:
-    """Stops early rather than keep finished answers waiting. The rest is asked again."""
-    deadline = time.monotonic() + _BATCH_SECONDS
-    for question in batch:
-        yield judge.answer(question)
-        if time.monotonic() > deadline:
-            return
 
 
 def _disown_sockets(but: int) -> None:

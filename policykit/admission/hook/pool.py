@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -20,13 +20,15 @@ _SMALL_BYTES = 16 * 1024
 
 class _Task(Struct, eq=False):
     question: Question
-    answer: asyncio.Future[bytes | Lapse]
+    then: Callable[[bytes | Lapse], None] | None
+    """None once it has been called."""
     asked: float
     alone: bool
 
     def settle(self, answer: bytes | Lapse) -> None:
-        if not self.answer.done():
-            self.answer.set_result(answer)
+        if then := self.then:
+            self.then = None
+            then(answer)
 
 
 class _Shift(Struct, eq=False):
@@ -55,16 +57,14 @@ class Pool:
         self._busy: dict[Worker, _Shift] = {}
         self._ticker: asyncio.TimerHandle | None = None
 
-    def ask(self, question: Question) -> asyncio.Future[bytes | Lapse]:
-        """The result is what `read_answer` reads."""
-        loop = self._loop
-        alone = _is_large(question) or question.failure is not None
-        task = _Task(question, loop.create_future(), time.monotonic(), alone)
+    def ask(self, question: Question, then: Callable[[bytes | Lapse], None]) -> None:
+        """`then` is called once, with what `read_answer` reads or with why there is nothing."""
+        alone = len(question.body) > _SMALL_BYTES or question.failure is not None
+        task = _Task(question, then, time.monotonic(), alone)
         if not self._waiting or question.failure:
-            loop.call_soon(self._dispatch)
+            self._loop.call_soon(self._dispatch)
         (self._waiting.appendleft if question.failure else self._waiting.append)(task)
-        self._ticker = self._ticker or loop.call_later(_SLOW_SECONDS, self._tick)
-        return task.answer
+        self._ticker = self._ticker or self._loop.call_later(_SLOW_SECONDS, self._tick)
 
     async def retire(self) -> None:
         """Answers what was asked, and then ends every process."""
@@ -80,8 +80,9 @@ class Pool:
         slow = sum(shift.slow for shift in self._busy.values())
         while len(self._busy) < min(self._lanes + slow, self._size) and (tasks := self._take()):
             worker = self._idle.pop() if self._idle else Worker(self.nursery, self._reported)
-            self._busy[worker] = _Shift(tasks, time.monotonic(), _is_large(tasks[0].question))
-            slow += self._busy[worker].slow
+            is_large = len(tasks[0].question.body) > _SMALL_BYTES
+            self._busy[worker] = _Shift(tasks, time.monotonic(), is_large)
+            slow += is_large
             worker.ask([task.question for task in tasks])
 
     def _take(self) -> list[_Task]:
@@ -89,7 +90,7 @@ class Pool:
         while self._waiting and len(tasks) < _BATCH:
             if tasks and (tasks[0].alone or self._waiting[0].alone):
                 break
-            if not (task := self._waiting.popleft()).answer.done():
+            if (task := self._waiting.popleft()).then:
                 tasks.append(task)
         return tasks
 
@@ -98,10 +99,10 @@ class Pool:
             self._dismiss(worker, Lapse.CRASHED)
         elif shift := self._busy.pop(worker, None):
             self._idle.append(worker)
-            for task, answer in zip(shift.tasks, answers, strict=False):
-                task.settle(answer)
             if not shift.slow:
                 self._waiting.extendleft(reversed(shift.tasks[len(answers) :]))
+            for task, answer in zip(shift.tasks, answers, strict=False):
+                task.settle(answer)
         self._dispatch()
 
     def _dismiss(self, worker: Worker, why: Lapse) -> None:
@@ -130,13 +131,9 @@ class Pool:
             elif now - shift.began > _SLOW_SECONDS:
                 self._split(shift)
         self._dispatch()
-        for task in self._waiting:
+        for task in list(self._waiting):
             if now - task.asked > self._timeout:
                 task.settle(Lapse.NOT_STARTED)
         self._ticker = None
         if self._busy or self._waiting:
             self._ticker = self._loop.call_later(_SLOW_SECONDS, self._tick)
-
-
-def _is_large(question: Question) -> bool:
-    return len(question.body) > _SMALL_BYTES

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from functools import partial
 from typing import TypeVar
 
 from msgspec import Struct
@@ -12,9 +13,10 @@ from policykit.admission.hook.access import Access, Tenants
 from policykit.admission.hook.deciding import Decider
 from policykit.admission.hook.metrics import Metrics
 from policykit.admission.hook.model import Conduct, RuleSource
+from policykit.admission.hook.recorder import Recorder
 from policykit.admission.hook.rulebook import Rulebook
 from policykit.admission.hook.signer import Signer
-from policykit.admission.hook.storage import Recorder, Threads
+from policykit.admission.hook.threads import Threads, settle
 from policykit.core import signing
 from policykit.log import Log, Record, Reloaded
 from policykit.log.chain import drafted
@@ -108,5 +110,7 @@ class Hook:
             # The recorder reports a log that is down, and each decision names its rules anyway.
             with suppress(StoreError):
                 entry = Reloaded(rules=edition.rules, error=problem, actor=actor)
-                await self.recorder.store(drafted(entry))
+                stored = asyncio.get_running_loop().create_future()
+                self.recorder.store(drafted(entry), partial(settle, stored))
+                await stored
         return problem

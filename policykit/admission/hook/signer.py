@@ -5,7 +5,7 @@ import logging
 from functools import partial
 
 from policykit.admission.hook.metrics import Metrics
-from policykit.admission.hook.storage import Threads
+from policykit.admission.hook.threads import Threads
 from policykit.core.errors import PolicykitError
 from policykit.core.signing import PrivateKey
 from policykit.log import Log

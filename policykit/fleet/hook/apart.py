@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection, Pipe
 from typing import TypeVar
 
 from policykit.admission.hook.model import RefusedError
-from policykit.admission.hook.storage import Threads
+from policykit.admission.hook.threads import Threads
 from policykit.core.errors import PolicykitError, Problem
 from policykit.fleet.model import SECURITY_TEAM, Principal
 from policykit.fleet.tables import Fleet

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from policykit.admission.decision import Decision
+from policykit.admission.hook.deciding import Ruling
 from policykit.admission.hook.model import Mode, RefusedError
 from policykit.admission.hook.results import record_result
 from policykit.admission.hook.tokens import Scope
@@ -21,6 +22,7 @@ from policykit.jobs.reader import JOB_FIELDS
 from policykit.log import Decided, LoggedJob
 from policykit.server.response import JSON, Response
 from policykit.server.routing import (
+    Deciding,
     Receipt,
     Request,
     Route,
@@ -74,7 +76,10 @@ async def admit(request: Request) -> Response:
 
     A denial is 200 too. A retry gets the stored decision, and the same id with other content 409.
     """
-    ruling = await request.hook.decider.decide(request.body, False, request.caller, request.grants)
+    return await _ADMITTING.respond(request)
+
+
+def _admission(ruling: Ruling) -> Response:
     entry = ruling.entry
     reply = Admission(
         decision=entry.decision,
@@ -94,7 +99,10 @@ async def admit(request: Request) -> Response:
 
 async def review(request: Request) -> Response:
     """Answers a Kubernetes API server's AdmissionReview."""
-    ruling = await request.hook.decider.decide(request.body, True, request.caller, request.grants)
+    return await _REVIEWING.respond(request)
+
+
+def _review_reply(ruling: Ruling) -> Response:
     entry = ruling.entry
     if not entry.job.id:
         raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, entry.findings[0]["message"])
@@ -117,10 +125,14 @@ def _shown(data: Data, entry: Decided) -> Finding:
     return Finding(data["rule"], severity, data["subject"], message, waived=data["waived"])
 
 
-_deciding = partial(Route, "POST", scope=Scope.SUBMIT, max_body=MAX_BODY_BYTES, denies=True)
+_ADMITTING = Deciding(is_review=False, reply=_admission)
+_REVIEWING = Deciding(is_review=True, reply=_review_reply)
+_post = partial(Route, "POST", scope=Scope.SUBMIT, max_body=MAX_BODY_BYTES)
 ROUTES = (
-    _deciding("/v1/admit", admit, gives={JSON: Admission}, takes={JSON: _JOB}),
-    _deciding("/v1/kubernetes", review, gives={JSON: _REVIEW}, takes={JSON: _REVIEW}),
+    _post("/v1/admit", admit, gives={JSON: Admission}, takes={JSON: _JOB}, deciding=_ADMITTING),
+    _post(
+        "/v1/kubernetes", review, gives={JSON: _REVIEW}, takes={JSON: _REVIEW}, deciding=_REVIEWING
+    ),
     Route(
         "POST",
         "/v1/jobs/{id}/result",
