@@ -72,9 +72,9 @@ def test_a_writer_follows_the_true_end_and_not_the_one_that_it_remembers(log, lo
     assert verify_log(location).intact
 
 
-def test_a_running_writer_refuses_a_head_that_was_tampered_with(log, location):
+def test_a_running_writer_refuses_a_head_that_was_tampered_with(log):
     log.append([allowed("before")])
-    alter(location, "INSERT INTO log_head SELECT * FROM log_head")
+    alter(log, "INSERT INTO log_head SELECT * FROM log_head")
     with pytest.raises(StoreError, match="damaged"):
         log.append([allowed("after")])
 
