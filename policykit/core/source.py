@@ -41,6 +41,8 @@ class Source(Struct, frozen=True, dict=True):
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of a character offset, both counted from 1."""
+        if offset == 0:
+            return 1, 1
         line = bisect_right(self._line_starts, offset, hi=len(self._line_starts) - 1)
         return line, offset - self._line_starts[line - 1] + 1
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from msgspec import msgpack
 
-from policykit.admission.hook.frames import ORDER, frame, read_frames, take_frames
+from policykit.admission.hook.frames import ORDER, frame, packed, read_frames, take_frames
 from policykit.admission.hook.model import Conduct, Edition, RuleSource
 from policykit.admission.hook.questions import Question
 from policykit.core.errors import error
@@ -80,12 +80,12 @@ class Worker(asyncio.Protocol):
         self._nursery, self._report = nursery, report
         self._number: int | None = None
         self._transport: asyncio.Transport | None = None
-        self._unsent, self._received = b"", bytearray()
+        self._unsent, self._received = bytearray(), bytearray()
         self._decoder = msgpack.Decoder(list[bytes])
         self._starting = asyncio.create_task(self._start())
 
     def ask(self, batch: Sequence[Question]) -> None:
-        message = frame(msgpack.encode(batch))
+        message = packed(batch)
         if self._transport is None:
             self._unsent = message
         elif not self._transport.is_closing():
@@ -118,4 +118,4 @@ class Worker(asyncio.Protocol):
             return
         if not self._transport.is_closing():
             self._transport.write(self._unsent)
-        self._unsent = b""
+        self._unsent = bytearray()

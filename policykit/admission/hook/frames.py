@@ -4,6 +4,9 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from msgspec import msgpack
+
+_ENCODER = msgpack.Encoder()
 _LENGTH = struct.Struct("!I")
 ORDER = struct.Struct("!Q")
 """To the nursery: a worker's number. With a socket it starts that worker, and without ends it."""
@@ -11,6 +14,13 @@ ORDER = struct.Struct("!Q")
 
 def frame(message: bytes) -> bytes:
     return _LENGTH.pack(len(message)) + message
+
+
+def packed(value: object) -> bytearray:
+    """The frame of its MessagePack, without a copy."""
+    _ENCODER.encode_into(value, message := bytearray(), _LENGTH.size)
+    _LENGTH.pack_into(message, 0, len(message) - _LENGTH.size)
+    return message
 
 
 def read_frames(stream: BinaryIO) -> Iterator[bytes]:

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from typing import TypeAlias, TypeVar
@@ -46,15 +46,16 @@ class Judge(Struct, frozen=True):
     rules: LoadedRules
     conduct: Conduct
 
-    def answers(self, questions: Sequence[Question]) -> list[bytes]:
-        """An `Answer` as JSON to the first few, or to all if they are quick.
+    def answer(self, questions: Sequence[Question], reply: Callable[[list[bytes]], T]) -> T:
+        """Replies with an `Answer` as JSON to the first few, or to all if they are quick.
 
         Any exception ends the worker, and so denies the job. Each step is taken for all the jobs
-        in turn, which the processor's caches make a sixth faster.
+        in turn, which the processor's caches make a sixth faster. The jobs are freed only after
+        the reply, as that is an eighth of the work on a plan.
         """
         jobs = _for_a_while(_READING_SECONDS, map(self._read, questions))
         decided = _for_a_while(_DECIDING_SECONDS, map(self._decide, jobs, questions))
-        return [self._answer(one) for one in decided]
+        return reply([self._encoded(one) for one in decided])
 
     def warm_up(self) -> None:
         """Has the modules imported that a worker's first job would wait for."""
@@ -98,7 +99,7 @@ class Judge(Struct, frozen=True):
                 why = cause.problems[0].message
         return Decision((failure(why),), (Judged(job),)), self.rules.edition, digest, question
 
-    def _answer(self, decided: _Decided | Refusal) -> bytes:
+    def _encoded(self, decided: _Decided | Refusal) -> bytes:
         try:
             return json.encode(decided if isinstance(decided, Refusal) else self._record(*decided))
         except UnicodeEncodeError:

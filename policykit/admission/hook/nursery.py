@@ -18,7 +18,7 @@ from typing import NoReturn
 
 from msgspec import msgpack
 
-from policykit.admission.hook.frames import ORDER, frame, read_frames
+from policykit.admission.hook.frames import ORDER, frame, packed, read_frames
 from policykit.admission.hook.judging import Judge
 from policykit.admission.hook.questions import Question
 from policykit.core.errors import PolicykitError
@@ -85,7 +85,7 @@ def _work(descriptor: int, lifeline: int, judge: Judge) -> NoReturn:
         channel = socket.socket(fileno=descriptor)
         batches = map(msgpack.Decoder(list[Question]).decode, read_frames(channel.makefile("rb")))
         for batch in batches:
-            channel.sendall(frame(msgpack.encode(judge.answers(batch))))
+            judge.answer(batch, lambda answers: channel.sendall(packed(answers)))
     finally:
         # No traceback, which might quote a job, and none of the nursery's cleaning up.
         os._exit(1)

@@ -39,7 +39,8 @@ class Recorded(Struct, frozen=True):
         record_result(self.journal, job.id, outcome, _OPERATOR, self.keep_output)
 
     def _decide(self, judge: Judge, job: Job, body: bytes) -> list[Finding]:
-        [entry] = map(read_answer, judge.answers([Question(body, False, _OPERATOR, ())]))
+        question = Question(body, False, _OPERATOR, ())
+        entry = judge.answer([question], lambda answers: read_answer(*answers))
         if isinstance(entry, Refusal):
             raise error(entry.message, job.locate(()))
         [stored] = self.journal.append([entry])
