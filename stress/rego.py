@@ -13,6 +13,7 @@ from policykit.engines.rego import (
     compile_modules,
     dumps,
 )
+from tests.support import translation
 from tests.support.rego import embedded_answers
 from tests.support.rego_operands import operand_lists
 from tests.support.rego_programs import KEYS, ProgramWriter, random_input, random_value
@@ -46,6 +47,14 @@ def programs(seed, opa):
         assert one == other, f"{one} here, {other} in OPA, for {question} in\n{text}"
     valued = sum(isinstance(answer, list) and bool(answer[0]) for answer in theirs)
     return Counter({"programs": 1, "answers": len(theirs), "answers with a value": valued})
+
+
+def translations(seed):
+    writer, chance = ProgramWriter(seed), random.Random(seed)
+    text, _ = (writer.terms, lambda: writer.module(4), lambda: chain(chance))[seed % 3]()
+    documents = [random_input(chance) for _ in range(3)]
+    translated = translation.compare([Source("t.rego", text)], documents)
+    return Counter({"programs": 1, "rules translated": translated})
 
 
 def functions(seed, opa):

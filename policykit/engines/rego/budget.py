@@ -44,13 +44,17 @@ class Budget(Struct, eq=False):
     def __exit__(self, *exception: object) -> None:
         _current.reset(self._token)
 
+    @property
+    def spent(self) -> int:
+        return self._steps - self.fuel
+
     def spend(self, steps: int) -> None:
         self.fuel -= steps
         if self.fuel < 0:
             self.refuel()
 
     def refuel(self) -> None:
-        limits, spent = self._limits, self._steps - self.fuel
+        limits, spent = self._limits, self.spent
         if spent > limits.steps:
             raise HaltError(f"the rule took more than its budget of {limits.steps:,} steps")
         if self._deadline is None:

@@ -1,4 +1,4 @@
-"""Turns planned steps into Python closures. No Python source is generated.
+"""Turns planned steps into Python closures.
 
 Each step calls the rest of its body once for every way in which it succeeds, and returns true
 to stop the search.
@@ -16,7 +16,7 @@ from policykit.engines.rego import syntax as s
 from policykit.engines.rego.budget import ITEM_BYTES, spend
 from policykit.engines.rego.errors import BuiltinError, EvaluationError, HaltError, word_at
 from policykit.engines.rego.run import Run
-from policykit.engines.rego.sieves import sieve_of, texts_compared
+from policykit.engines.rego.sieves import Sieve, sieve_of, texts_compared
 from policykit.engines.rego.tree import Node
 from policykit.engines.rego.values import (
     COLLECTIONS,
@@ -84,19 +84,14 @@ class Closures:
 
     def _sifted(self, loop: p.Iterate, body: p.Steps) -> Getter:
         get = self.expression(loop.collection)
+        if sieve := self.sieve(loop, body):
+            return lambda frame: sieve.sift(frame[p.RUN].budget, get(frame))
+        return get
+
+    def sieve(self, loop: p.Iterate, body: p.Steps) -> Sieve | None:
         if loop.key is not None or self._documents.mocked:
-            return get
-        if not (sieve := sieve_of(body, loop.value, self._branches)):
-            return get
-
-        def sifted(frame: Frame) -> Value:
-            collection = get(frame)
-            if type(collection) is not list and type(collection) is not frozenset:
-                return collection
-            frame[p.RUN].budget.spend(len(collection))
-            return sieve.sift(collection)
-
-        return sifted
+            return None
+        return sieve_of(body, loop.value, self._branches)
 
     def _branches(self, function: s.Path) -> list[p.Branch]:
         node = self._documents.root.make(function)
@@ -198,7 +193,7 @@ class Closures:
             case p.Document(keys, keys_only):
                 return self.document(keys, keys_only)
             case p.Build(shape, items):
-                return self.build(shape, items)
+                return self.applied(self.builder(shape, len(items)), items)
             case p.Collect():
                 return self.collect(expression)
 
@@ -283,12 +278,15 @@ class Closures:
             try:
                 return function(frame[p.RUN], values)
             except BuiltinError as cause:
-                if not frame[p.RUN].strict:
-                    return UNDEFINED
-                problem = Problem(f"`{name}` failed: {cause}", word_at(self._source, at or 0))
-                raise EvaluationError(problem) from None
+                return self.failed(call, frame[p.RUN], cause)
 
         return apply
+
+    def failed(self, call: p.Call, run: Run, cause: BuiltinError) -> Value:
+        if not run.strict:
+            return UNDEFINED
+        problem = Problem(f"`{call.function}` failed: {cause}", word_at(self._source, call.at or 0))
+        raise EvaluationError(problem) from None
 
     def is_among(self, get: Getter, texts: frozenset[str]) -> Getter:
         def is_among(frame: Frame) -> Value:
@@ -311,14 +309,14 @@ class Closures:
 
         return call
 
-    def build(self, shape: s.Shape, items: tuple[p.Expression, ...]) -> Getter:
-        size = (len(items) + 4) * (8 if shape == "array" else ITEM_BYTES)
+    def builder(self, shape: s.Shape, count: int) -> Function:
+        size = (count + 4) * (8 if shape == "array" else ITEM_BYTES)
 
         def build(run: Run, values: Array) -> Value:
             run.budget.allocate(size)
             return values if shape == "array" else self.keyed(run, shape, values)
 
-        return self.applied(build, items)
+        return build
 
     def keyed(self, run: Run, shape: s.Shape, values: Array) -> Value:
         """A set, or an object of keys and values in turn."""
@@ -345,12 +343,12 @@ class Closures:
         def comprehension(frame: Frame) -> Value:
             rows = frame[slot] = []
             search(frame)
-            return _collection_of(shape, rows)
+            return collection_of(shape, rows)
 
         return comprehension
 
 
-def _collection_of(shape: s.Shape, rows: Sequence[Array]) -> Value:
+def collection_of(shape: s.Shape, rows: Sequence[Array]) -> Value:
     if shape != "object":
         values = [row[0] for row in rows]
         return values if shape == "array" else make_set(values)

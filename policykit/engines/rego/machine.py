@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import TypeAlias
 
 from policykit.core.errors import Problem
@@ -25,6 +26,10 @@ from policykit.engines.rego.values import (
     key,
     make_set,
 )
+
+BRANCH_STEPS = 4
+FAILURES = (HaltError, RecursionError, ArithmeticError, LookupError, MemoryError, ValueError)
+"""Such as on an infinite number in the input. Each must end as an error, and never as a pass."""
 
 Part: TypeAlias = tuple[p.Definition, Array]
 """What one rule adds to a set or an object: the whole path from `data`, then the value."""
@@ -99,13 +104,16 @@ class Machine(Documents):
         elif node.single:
             value = run.cache[node] = self.single_value(node, run, [])
         elif node.is_set:
-            rows: Array = []
-            for definition in node.definitions:
-                rows += self.branch_rows(run, definition, definition.branches[0], ())
-            value = run.cache[node] = make_set(row[0] for row in rows) if rows else frozenset()
+            value = run.cache[node] = self.set_value(node, run, [])
         else:
             return self._object_value(run, node, keys)
         return descend(value, keys) if keys else value
+
+    def set_value(self, node: Node, run: Run, operands: Array) -> Value:
+        rows: Array = []
+        for definition in node.definitions:
+            rows += self.branch_rows(run, definition, definition.branches[0], operands)
+        return set_of(rows)
 
     def _object_value(self, run: Run, node: Node, keys: Sequence[Value]) -> Value:
         if not (keys and node.children):
@@ -141,12 +149,8 @@ class Machine(Documents):
         """The value of a function, or of a rule that has just one."""
         result = UNDEFINED
         for definition in node.definitions:
-            if result is not UNDEFINED and _can_only_give(definition, result):
-                continue
-            for (value,) in self.rows(run, definition, operands):
-                if result is not UNDEFINED and not equal(result, value):
-                    raise _conflict(definition, "has two different values")
-                result = value
+            if result is UNDEFINED or not can_only_give(definition, result):
+                result = agreed(definition, result, self.rows(run, definition, operands))
         if result is UNDEFINED and node.default:
             return next((row[0] for row in self.rows(run, node.default, operands)), UNDEFINED)
         return result
@@ -164,20 +168,13 @@ class Machine(Documents):
         rows: Array = []
         budget = run.budget
         try:
-            budget.fuel -= 4
+            budget.fuel -= BRANCH_STEPS
             if budget.fuel < 0:
                 budget.refuel()
             search, blanks, _ = self._searches.get(id(branch)) or self._compile(definition, branch)
             search([run, rows, *operands, *blanks])
-        except HaltError as cause:
-            raise EvaluationError(Problem(str(cause), definition.span)) from None
-        except RecursionError:
-            problem = Problem("the rule or its values are nested too deeply", definition.span)
-            raise EvaluationError(problem) from None
-        except (ArithmeticError, LookupError, MemoryError, ValueError) as cause:
-            # Such as an infinite number in the input. It must end as an error, and never as a pass.
-            problem = Problem(f"the rule failed with {type(cause).__name__}", definition.span)
-            raise EvaluationError(problem) from None
+        except FAILURES as cause:
+            raise failure(definition, cause) from None
         return rows
 
     def _compile(self, definition: p.Definition, branch: p.Branch) -> _Compiled:
@@ -188,7 +185,28 @@ class Machine(Documents):
         return self._searches.setdefault(id(branch), compiled)
 
 
-def _can_only_give(definition: p.Definition, value: Value) -> bool:
+def failure(definition: p.Definition, cause: Exception) -> EvaluationError:
+    message = f"the rule failed with {type(cause).__name__}"
+    if isinstance(cause, HaltError):
+        message = str(cause)
+    elif isinstance(cause, RecursionError):
+        message = "the rule or its values are nested too deeply"
+    return EvaluationError(Problem(message, definition.span))
+
+
+def set_of(rows: Array) -> Value:
+    return make_set(map(itemgetter(0), rows)) if rows else frozenset()
+
+
+def agreed(definition: p.Definition, result: Value, rows: Array) -> Value:
+    for (value,) in rows:
+        if result is not UNDEFINED and not equal(result, value):
+            raise _conflict(definition, "has two different values")
+        result = value
+    return result
+
+
+def can_only_give(definition: p.Definition, value: Value) -> bool:
     outputs = (branch.outputs[0] for branch in definition.branches)
     return all(isinstance(output, s.Constant) and equal(output.value, value) for output in outputs)
 

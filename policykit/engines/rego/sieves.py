@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from policykit.engines.rego import plan as p
 from policykit.engines.rego import syntax as s
+from policykit.engines.rego.budget import Budget
 from policykit.engines.rego.values import Boxed, Value, members
 
 Branches: TypeAlias = Callable[[s.Path], list[p.Branch]]
@@ -20,10 +21,12 @@ class Sieve(NamedTuple):
     name: Value
     texts: frozenset[str]
 
-    def sift(self, collection: Value) -> Value:
-        """Of an array or a set."""
+    def sift(self, budget: Budget, collection: Value) -> Value:
         name, texts = self
         is_set = type(collection) is frozenset
+        if not (is_set or type(collection) is list):
+            return collection
+        budget.spend(len(collection))
         values = [m.value if type(m) is Boxed else m for m in collection] if is_set else collection
         kept = [
             member

@@ -18,6 +18,8 @@ from policykit.engines.rego.run import Run
 from policykit.engines.rego.values import COLLECTIONS, TYPE_NAMES, Array, Value
 
 REFUSED = ("forbidden", "removed", "unsupported")
+FREE_LENGTH = 1024
+"""To pass a longer text to a function costs steps."""
 Table: TypeAlias = Mapping[str, Callable[..., Value]]
 
 
@@ -53,11 +55,29 @@ def _size(value: Value) -> int:
     return len(value) * ITEM_BYTES if type(value) in COLLECTIONS else sys.getsizeof(value)
 
 
+def _bare(name: str) -> Callable[..., Value]:
+    table: Table = import_module(f"{__name__}.{catalog()[name].family}").FUNCTIONS
+    return table[name]
+
+
+class PlainTest(NamedTuple):
+    """A function that `load` adds nothing to, given a short text wherever `texts` wants one."""
+
+    function: Callable[..., Value]
+    texts: list[bool]
+
+
+def plain_test(name: str) -> PlainTest | None:
+    _, operands, result = catalog()[name]
+    if result == "boolean" and {*operands} <= {"any", "string"}:
+        return PlainTest(_bare(name), [types == "string" for types in operands])
+    return None
+
+
 @cache
 def load(name: str) -> Callable[[Run, Array], Value]:
     """The function, made to check the types of its operands and to pay for its result."""
-    family, operands, _ = catalog()[name]
-    function = import_module(f"{__name__}.{family}").FUNCTIONS[name]
+    operands, function = catalog()[name].operands, _bare(name)
     checks = [
         (place, {kind for kind, named in TYPE_NAMES.items() if named in types.split("|")})
         for place, types in enumerate(operands)
@@ -70,7 +90,7 @@ def load(name: str) -> Callable[[Run, Array], Value]:
             if kind not in accepted:
                 wanted = operands[place].replace("|", " or ")
                 raise BuiltinError(f"operand {place + 1} must be {wanted}, not {TYPE_NAMES[kind]}")
-            if kind is str and len(values[place]) > 1024:
+            if kind is str and len(values[place]) > FREE_LENGTH:
                 run.budget.spend(len(values[place]) // ITEM_BYTES)
         result = function(*values)
         if type(result) is not bool and name != "object.get":

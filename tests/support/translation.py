@@ -1,0 +1,43 @@
+"""Runs Rego as closures and as its translation, which must give, fail and spend alike."""
+
+from unittest import mock
+
+from policykit.engines.rego import EvaluationError, Limits, warming
+from policykit.engines.rego.budget import Budget
+from policykit.engines.rego.compiler import Compilation
+from policykit.engines.rego.errors import HaltError
+from policykit.engines.rego.machine import Machine
+from policykit.engines.rego.run import Run
+from policykit.engines.rego.values import UNDEFINED, dumps
+
+CONDITIONS = [(False, Limits()), (True, Limits()), (False, Limits(steps=20, memory=1500))]
+
+
+def _outcome(machine, node, document, data, strict, limits):
+    budget = Budget(limits, now_ns=0)
+    try:
+        with budget:
+            value = machine.rule_value(Run(document, data, budget, strict, {}), node, ())
+            result = value if value is UNDEFINED else dumps(value)
+    except (EvaluationError, HaltError) as cause:
+        result = cause.problems if isinstance(cause, EvaluationError) else str(cause)
+    return result, budget.spent, budget._memory
+
+
+def compare(sources, documents, data=None):
+    """Every rule on each document. Gives the number that were translated."""
+    compilation = Compilation(sources, data := data or {})
+    kinds = (Machine, warming.WarmingMachine)
+    plain, warmed = (kind(compilation.root, frozenset(compilation.mocked)) for kind in kinds)
+    with mock.patch.object(warming, "STEPS_BEFORE_TRANSLATION", 0):
+        for node in compilation.root.reachable():
+            for document in documents:
+                for condition in CONDITIONS:
+                    # The first use of a pattern pays for compiling it.
+                    machines = (plain, plain, warmed)
+                    _, cold, warm = (
+                        _outcome(m, node, document, data, *condition) for m in machines
+                    )
+                    texts = "\n".join(source.text for source in sources)
+                    assert cold == warm, f"{cold} and {warm} for {node.path} on {document}\n{texts}"
+    return sum(map(bool, warmed._translations.values()))
