@@ -18,7 +18,9 @@ JOB_FIELDS = (
     *("id", "install", "type", "component", "operation", "role"),
     *("identity", "namespace", "account", "artifact_digest"),
 )
-_KEYS = frozenset({*JOB_FIELDS, "payload", "missing"})
+_TEXT_KEYS = (*JOB_FIELDS, "missing")
+_KEYS = frozenset({*_TEXT_KEYS, "payload"})
+_TEXT = frozenset({str, type(None)})
 _TYPES: dict[str | None, JobType] = {str(one): one for one in JobType}
 _ZIP_FILE = b"PK\x03\x04"
 
@@ -57,11 +59,8 @@ def job_of(value: Any, locate: Locator = nowhere) -> Job:
         return unwrap(value, locate)
     if not (isinstance(value, dict) and "payload" in value and "apiVersion" not in value):
         return Job(payload=value, locate=locate)
-    for key, given in value.items():
-        if key not in _KEYS:
-            raise error(f"a job has no key `{key}`", locate([key]), did_you_mean(key, JOB_FIELDS))
-        if not (isinstance(given, str) or given is None or key == "payload"):
-            raise error(f"a job's `{key}` must be a string", locate([key]))
+    if not (_KEYS.issuperset(value) and _TEXT.issuperset(map(type, map(value.get, _TEXT_KEYS)))):
+        _vet_keys(value, locate)
     if (digest := value.get("artifact_digest")) and not re.fullmatch(DIGEST, digest):
         help = "write `sha256:` and 64 hexadecimal digits"
         raise error("`artifact_digest` is not a digest", locate(["artifact_digest"]), help)
@@ -90,6 +89,14 @@ def job_of(value: Any, locate: Locator = nowhere) -> Job:
         payload=payload,
         locate=locate_payload,
     )
+
+
+def _vet_keys(job: dict[str, Any], locate: Locator) -> None:
+    for key, given in job.items():
+        if key not in _KEYS:
+            raise error(f"a job has no key `{key}`", locate([key]), did_you_mean(key, JOB_FIELDS))
+        if not (isinstance(given, str) or given is None or key == "payload"):
+            raise error(f"a job's `{key}` must be a string", locate([key]))
 
 
 def job_type(name: str, locate: Locator = nowhere) -> JobType:

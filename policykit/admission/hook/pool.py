@@ -14,7 +14,7 @@ from policykit.admission.hook.questions import Lapse, Question
 
 _SLOW_SECONDS = 0.05
 _BATCH_SECONDS = 1
-_BATCH = 16
+_BATCH = 32
 _SMALL_BYTES = 16 * 1024
 
 
@@ -101,6 +101,7 @@ class Pool:
             self._idle.append(worker)
             if not shift.slow:
                 self._waiting.extendleft(reversed(shift.tasks[len(answers) :]))
+                self._dispatch()  # The worker need not wait while these are handed on.
             for task, answer in zip(shift.tasks, answers, strict=False):
                 task.settle(answer)
         self._dispatch()
