@@ -15,6 +15,7 @@ import uvloop
 
 from policykit.admission.hook.service import Hook
 from policykit.admission.runner.remote import is_loopback
+from policykit.core.files import MEGABYTE
 from policykit.server.app import MAX_REQUESTS, Application
 from policykit.server.connection import Connection
 from policykit.server.logs import json_logs
@@ -31,6 +32,7 @@ from policykit.server.transport import (
 _DRAIN_SECONDS = 10
 _TLS_GOODBYE_SECONDS = 1
 _TICK_SECONDS = 0.1
+_KEPT_BYTES = 4 * MEGABYTE
 _LOGGER = logging.getLogger(__name__)
 
 
@@ -86,6 +88,8 @@ def serve(
             url = address(listening, tls is not None)
             # What was imported lives for good, and scanning it would pause a request.
             gc.freeze()
+            # Once glibc has freed a block this large, it keeps the memory of one plan for the next.
+            bytes(_KEPT_BYTES)
             uvloop.run(_run(hook, _Server(app, hook, tls), listening, url, announce))
 
 
