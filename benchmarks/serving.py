@@ -125,8 +125,9 @@ def requests(scratch: Path) -> Iterator[str]:
     plan = json.loads(_plan(scratch, 500).read_text())
     large = _SMALL | {"type": "terraform_module", "payload": plan}
     review = {"review": {"object": _DEPLOYMENT}}
+    # One connection comes last, as its p99 is worse once the log is large.
     for what, rule, package, job, input, widths in (
-        ("a small job", _HERE / "review.rego", "nuon", _SMALL, review, (1, 16, 64, 200)),
+        ("a small job", _HERE / "review.rego", "nuon", _SMALL, review, (16, 64, 200, 1)),
         ("500 resources", _HERE / "changes.rego", "nuon", large, {"plan": plan}, (1, 4)),
         ("500 resources, gathered in a set", _HERE / "plan.rego", "main", large, plan, (1, 4)),
     ):

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from policykit.store.driver import Access, NotADatabaseError, Row, StoreError, Values
 
-# Copying these into the file pauses a commit, so it is done less often than by default.
+# Copying the write-ahead log into the file pauses a commit. Large commits are faster if that is
+# rare, and for small ones the pause is kept short.
 _WAL_PAGES = 4000
+_WAL_COMMITS = 64
 _WAL_BYTES_KEPT = 20 * 1024 * 1024
 # The log has three for each size of batch.
 _STATEMENTS_KEPT = 256
@@ -95,6 +97,7 @@ class _Connection:
         self._raw, self._path, self._inode = raw, path, inode
         self._writes: bool | None = None
         self._temporary: set[str] = set()
+        self._commits = 0
 
     def begin(self, write: bool) -> None:
         self._turn_to(write)
@@ -116,6 +119,10 @@ class _Connection:
             self._raw.execute(sql, values)
         except sqlite3.IntegrityError:
             return False
+        self._commits += 1
+        if self._commits % _WAL_COMMITS == 0:
+            with suppress(sqlite3.Error):  # What is committed stays so, as on a full disk.
+                self._raw.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
         return True
 
     def rollback(self) -> None:
