@@ -118,7 +118,7 @@ class Log:
 
     def _extend(self, head: Head, drafts: Sequence[Draft]) -> list[Stored] | None:
         """The usual case, at less cost: none is a retry, and nobody else has written."""
-        if not 0 < len(drafts) <= tables.ROWS_PER_STATEMENT:
+        if not (self.database.is_sqlite and 0 < len(drafts) <= tables.ROWS_PER_STATEMENT):
             return None
         prev, now = head.hash, datetime.now(UTC)
         results, rows = [], []

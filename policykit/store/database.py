@@ -11,7 +11,7 @@ from typing import Self
 from policykit.core.extras import needing
 from policykit.store.driver import Access, Connection, Driver, StoreError, Transaction, Values
 from policykit.store.schema import Schema, migrate, stored_version
-from policykit.store.sqlite import Sqlite
+from policykit.store.sqlite import Sqlite, SqliteConnection
 
 _IDLE_CONNECTIONS = 4
 
@@ -30,6 +30,7 @@ class Database:
         self.name = self._driver.name
         """The location without its credentials."""
         self.access = access
+        self.is_sqlite = isinstance(self._driver, Sqlite)
         self._wait = wait
         # By whether they write. To change over costs SQLite its prepared statements.
         self._idle: dict[bool, list[Connection]] = {False: [], True: []}
@@ -93,14 +94,13 @@ class Database:
         """One statement of SQLite's as a whole transaction, after those that create what it needs.
 
         After each statement a thread queues for the interpreter again, so fewer are much faster.
-        False if nothing was written, because it broke a constraint or this is not SQLite.
+        False if it broke a constraint, and so wrote nothing.
         """
-        if not isinstance(self._driver, Sqlite):
-            return False
         self._await_turn()
         try:
             connection = self._take_idle(write=True) or self._driver.connect()
             try:
+                assert isinstance(connection, SqliteConnection)
                 return connection.write_alone(temporary, sql, values)
             finally:
                 self._release(connection, write=True)

@@ -55,9 +55,6 @@ class Connection(Transaction, Protocol):
 
     def commit(self) -> None: ...
 
-    def write_alone(self, temporary: tuple[str, ...], sql: str, values: Values) -> bool:
-        """See `Database.write_alone`."""
-
     def rollback(self) -> None: ...
 
     def close(self) -> None: ...

@@ -87,9 +87,6 @@ class _Connection:
         if self._raw.execute("COMMIT", prepare=False).statusmessage != "COMMIT":
             raise psycopg.OperationalError("the transaction was rolled back")
 
-    def write_alone(self, temporary: tuple[str, ...], sql: str, values: Values) -> bool:
-        return False
-
     def rollback(self) -> None:
         self._raw.rollback()
 

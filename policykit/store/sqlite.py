@@ -37,7 +37,7 @@ class Sqlite:
         if not self._path.is_file():
             raise StoreError.of(f"cannot open {path}: it is not a file")
 
-    def connect(self) -> "_Connection":
+    def connect(self) -> "SqliteConnection":
         raw = sqlite3.connect(
             f"{self._path.as_uri()}?{self._mode()}",
             uri=True,
@@ -54,7 +54,7 @@ class Sqlite:
         except sqlite3.Error:
             raw.close()
             raise
-        return _Connection(raw, self._path, self._inode)
+        return SqliteConnection(raw, self._path, self._inode)
 
     def explain(self, cause: Exception) -> StoreError:
         if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
@@ -90,7 +90,7 @@ class Sqlite:
         raw.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
 
 
-class _Connection:
+class SqliteConnection:
     number_key = "INTEGER PRIMARY KEY"
 
     def __init__(self, raw: sqlite3.Connection, path: Path, inode: int) -> None:
@@ -114,11 +114,11 @@ class _Connection:
             if creation not in self._temporary:
                 self._raw.execute(creation)
                 self._temporary.add(creation)
-        self._require_file()
         try:
             self._raw.execute(sql, values)
         except sqlite3.IntegrityError:
             return False
+        self._require_file()
         self._commits += 1
         if self._commits % _WAL_COMMITS == 0:
             with suppress(sqlite3.Error):  # What is committed stays so, as on a full disk.

@@ -79,6 +79,13 @@ def test_a_running_writer_refuses_a_head_that_was_tampered_with(log):
         log.append([allowed("after")])
 
 
+def test_small_commits_keep_the_write_ahead_log_short(tmp_path):
+    with opened(tmp_path / "a.db") as log:
+        for number in range(300):
+            log.append([allowed(f"job-{number}")])
+        assert (tmp_path / "a.db-wal").stat().st_size < 2_500_000
+
+
 def test_a_running_writer_refuses_a_file_that_was_removed(tmp_path):
     with opened(tmp_path / "a.db", one_of_each()) as log:
         log.append([allowed("before")])

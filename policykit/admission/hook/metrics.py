@@ -1,6 +1,7 @@
 """Prometheus metrics. No label names an install or a rule, as anyone who connects may read them."""
 
 import math
+import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import accumulate
@@ -23,6 +24,7 @@ class Decisions(Collector):
         self._answers = dict.fromkeys(("allow", "deny", "would_deny"), 0)
         self._buckets = [0] * len(_SECONDS)
         self._overridden, self._seconds = 0, 0.0
+        self._created = time.time()
 
     def count(self, entry: Decided, seconds: float) -> None:
         self._answers["would_deny" if entry.would_deny else entry.decision] += 1
@@ -36,13 +38,17 @@ class Decisions(Collector):
             "policykit_decisions", "Decisions answered", None, ["decision"]
         )
         for answer, count in self._answers.items():
-            family.add_metric([answer], count)
+            family.add_metric([answer], count, self._created)
         yield family
         help = "Decisions that used an override"
-        yield CounterMetricFamily("policykit_overridden", help, self._overridden)
+        yield CounterMetricFamily(
+            "policykit_overridden", help, self._overridden, None, self._created
+        )
         buckets = [*zip(map(floatToGoString, _SECONDS), accumulate(self._buckets), strict=True)]
         help = "Time to decide on a job and store the record"
-        yield HistogramMetricFamily("policykit_decision_seconds", help, buckets, self._seconds)
+        times = HistogramMetricFamily("policykit_decision_seconds", help, buckets, self._seconds)
+        times.add_sample(f"{times.name}_created", {}, self._created)
+        yield times
 
 
 class Metrics:

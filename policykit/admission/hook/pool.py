@@ -124,7 +124,9 @@ class Pool:
         shift.slow = True
 
     def _tick(self) -> None:
-        now = time.monotonic()
+        now, self._ticker = time.monotonic(), None
+        if self._busy or self._waiting:
+            self._ticker = self._loop.call_later(_SLOW_SECONDS, self._tick)
         for worker, shift in list(self._busy.items()):
             limit = min(self._timeout, _BATCH_SECONDS) if len(shift.tasks) > 1 else self._timeout
             if now - shift.began > limit:
@@ -135,6 +137,3 @@ class Pool:
         for task in list(self._waiting):
             if now - task.asked > self._timeout:
                 task.settle(Lapse.NOT_STARTED)
-        self._ticker = None
-        if self._busy or self._waiting:
-            self._ticker = self._loop.call_later(_SLOW_SECONDS, self._tick)

@@ -31,6 +31,7 @@ class _Waiting(Struct, eq=False):
     then: _Then | None
     """None once it has been called."""
     since: float
+    """When it arrived, and later when its commit began, which has the whole deadline again."""
 
 
 class Recorder:
@@ -81,15 +82,20 @@ class Recorder:
             taken = [unwritten.get()]
             taken += [unwritten.get() for _ in range(min(unwritten.qsize(), _LARGEST_COMMIT - 1))]
             if batch := [waiting for waiting in taken if waiting and waiting.then]:
-                result: Sequence[Stored] | Exception
-                try:
-                    result = self._log.commit([waiting.draft for waiting in batch])
-                except Exception as cause:  # noqa: BLE001 (it is raised to whoever waits)
-                    result = cause
+                result = self._commit(batch)
                 with suppress(RuntimeError):  # The loop has ended.
                     self._loop.call_soon_threadsafe(self._answer, batch, result)
             if None in taken:
                 return
+
+    def _commit(self, batch: Sequence[_Waiting]) -> Sequence[Stored] | Exception:
+        now = time.monotonic()
+        for waiting in batch:
+            waiting.since = now
+        try:
+            return self._log.commit([waiting.draft for waiting in batch])
+        except Exception as cause:  # noqa: BLE001 (it is raised to whoever waits)
+            return cause
 
     def _answer(self, batch: Sequence[_Waiting], result: Sequence[Stored] | Exception) -> None:
         if isinstance(result, StoreError):
@@ -104,14 +110,13 @@ class Recorder:
             self._unanswered.popleft()
 
     def _expire(self) -> None:
-        """One timer serves them all, as they are answered in order."""
-        now = time.monotonic()
-        if late := [one for one in self._unanswered if one.since + self._deadline <= now]:
+        """One timer serves them all."""
+        cutoff = time.monotonic() - self._deadline
+        late = [one for one in self._unanswered if one.then and one.since <= cutoff]
+        left = [one.since - cutoff for one in self._unanswered if one.then and one.since > cutoff]
+        self._timer = self._loop.call_later(min(left), self._expire) if left else None
+        if late:
             self._answer(late, overdue(self._deadline))
-        self._timer = None
-        if self._unanswered:
-            wait = self._unanswered[0].since + self._deadline - now
-            self._timer = self._loop.call_later(wait, self._expire)
 
     def _learn(self, fault: StoreError | None) -> None:
         if fault and self.writable:

@@ -2,6 +2,7 @@ import asyncio
 import threading
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,8 +22,9 @@ class Held:
         self.begun, self.may_end = threading.Event(), threading.Event()
 
     def commit(self, drafts):
+        may_end = self.may_end
         self.begun.set()
-        self.may_end.wait()
+        may_end.wait()
         return self.log.commit(drafts)
 
 
@@ -70,6 +72,31 @@ def test_a_frozen_log_denies_and_never_writes_what_waited_behind(tmp_path):
 
     with recording(tmp_path, deadline=0.05) as parts:
         assert asyncio.run(ask(*parts)) == ["frozen"]
+
+
+def test_a_commit_that_has_begun_has_the_whole_deadline(tmp_path, monkeypatch):
+    """Or else the client would be denied while the log goes on to record an allow."""
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr("policykit.admission.hook.recorder.time", clock)
+    now = 0
+
+    async def ask(recorder, held):
+        nonlocal now
+        first = storing(recorder, "first")
+        held.begun.wait()
+        second, now = storing(recorder, "second"), 50
+        through, held.may_end = held.may_end, threading.Event()
+        held.begun.clear()
+        through.set()
+        await first
+        held.begun.wait()
+        now = 100
+        recorder._expire()
+        held.may_end.set()
+        return (await second).record.seq
+
+    with recording(tmp_path, deadline=60) as parts:
+        assert asyncio.run(ask(*parts)) == 2
 
 
 def test_a_frozen_database_is_an_error_and_what_waited_for_it_is_dropped():
