@@ -64,7 +64,7 @@ class _Gates:
     """One worker's. It asks the database about every job, so a change counts at once."""
 
     def __init__(self, files: Files, location: str, in_use: bool, cleanup: ExitStack) -> None:
-        self._files, self._common = files, files.load(cleanup)
+        self._files, self._location, self._common = files, location, files.load(cleanup)
         self.edition = self._common.edition
         self._in_use, self._empty_until = in_use, -math.inf
         # Not before the first job, since a connection does not survive a fork.
@@ -77,6 +77,9 @@ class _Gates:
 
     def warm(self) -> None:
         self._common.warm()
+        # This connects to nothing. It imports the driver, which would slow each worker's first job.
+        with suppress(StoreError):
+            Database(self._location).close()
 
     def decide(self, job: Job) -> tuple[Decision, Edition]:
         if self._is_empty():
