@@ -192,7 +192,7 @@ class Application:
 
 
 def _vet(headers: Mapping[bytes, bytes], limit: int) -> None:
-    if int(headers.get(b"content-length", 0)) > limit:
+    if int(headers.get(b"content-length", b"").lstrip(b"0") or 0) > limit:
         raise _too_large(limit)
     if headers.get(b"content-encoding", b"identity") != b"identity":
         raise RefusedError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send the body uncompressed")

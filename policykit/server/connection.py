@@ -109,6 +109,14 @@ class Connection(asyncio.Protocol):
             self._task.cancel()
         self._task.add_done_callback(lambda _: self._live.discard(self))
 
+    def eof_received(self) -> bool:
+        """A client that has posted all it had may still wait for the reply, unless this is TLS."""
+        queue = self._reader.queue
+        if not (queue and queue[-1].whole and queue[-1].method == "POST"):
+            return False
+        queue[-1].keep_alive = False
+        return self._transport.get_extra_info("sslcontext") is None
+
     def pause_writing(self) -> None:
         self._backed_up = True
 

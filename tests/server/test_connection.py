@@ -15,6 +15,7 @@ POST = b"POST /a%2Fb HTTP/1.1\r\nHost: localhost\r\n"
 LAST = b"GET /last HTTP/1.1\r\nConnection: close\r\n\r\n"
 DONE = (200, b"/last:")
 TIME_PASSES = b""
+HALF_CLOSE = None
 TAKEN = b"POST /taken HTTP/1.1\r\nContent-Length: 2\r\n\r\nhi"
 LATE = [(102, b""), (200, b"/taken:hi")]
 
@@ -56,7 +57,7 @@ async def exchange(first, *later):
         said = b""
         for piece in later:
             said += await reader.readuntil(b"\r\n\r\n")
-            writer.write(piece)
+            writer.write_eof() if piece is HALF_CLOSE else writer.write(piece)
             for connection in live if piece == TIME_PASSES else ():
                 connection.expire(math.inf)
         said += await reader.read()
@@ -71,6 +72,7 @@ CASES = {
     "behind one that was taken": ([TAKEN, TAKEN + LAST], [*LATE, LATE[1], DONE]),
     "half sent behind one that was taken": ([TAKEN + LAST[:9], LAST[9:]], [*LATE, DONE]),
     "garbage behind one that was taken": ([TAKEN, b"\0"], [*LATE, (400, b"")]),
+    "closed for writing while it is judged": ([TAKEN, HALF_CLOSE], LATE),
     "taken as the last": ([TAKEN.replace(b"\r\n", b"\r\nConnection: close\r\n", 1)], LATE),
     "pipelined": (
         [(POST + b"Content-Length: 2\r\n\r\nhi") * 2 + LAST],

@@ -64,6 +64,12 @@ def test_the_answer(hook, chunks, asked, answer):
     assert hook.metric("policykit_requests_in_flight") == 1
 
 
+def test_a_length_may_have_leading_zeros(hook):
+    body = json.dumps(job()).encode()
+    length = {"Content-Length": f"{'0' * 5000}{len(body)}"}
+    assert hook.post("/v1/admit", body, length).json["decision"] == "allow"
+
+
 @pytest.mark.parametrize("chunks", [1, 2])
 def test_a_decision_is_stored_and_counted(hook, chunks):
     def counts():
@@ -79,3 +85,4 @@ def test_a_decision_is_stored_and_counted(hook, chunks):
     sent(hook, chunks, "/v1/admit", job("banned", id=name))
     assert [(r["actor"], r["decision"]) for r in hook.records(job=name)] == [("submit", "deny")]
     assert [new - old for new, old in zip(counts(), before, strict=True)] == [0, 1, 1, 1, 0]
+    assert hook.metric("policykit_decision_seconds_created") > 0
