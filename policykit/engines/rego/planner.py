@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
-from policykit.core.errors import did_you_mean
+from policykit.core.errors import Problem, did_you_mean
 from policykit.engines.rego import plan as p
 from policykit.engines.rego import syntax as s
-from policykit.engines.rego.errors import error_at
+from policykit.engines.rego.errors import Unsupported, error_at, word_at
 from policykit.engines.rego.resolver import Resolver
 from policykit.engines.rego.static_types import StaticTypes
 from policykit.engines.rego.values import UNDEFINED, make_object, make_set
@@ -32,6 +32,8 @@ class Planner:
         self._steps: list[p.Step] = []
         self._bound: set[int] = set()
         self._visible: set[int] = set()
+        self._scopes: list[set[int]] = []
+        """What each scope that has ended had bound."""
         self._setbacks = 0
         self._types = StaticTypes(resolver.source, resolver.root)
         self.references: list[s.Path] = []
@@ -60,12 +62,23 @@ class Planner:
         outer = self._steps, self._bound, self._visible
         self._steps, self._bound = [], set(self._bound)
         self._visible = self._visible | {variable.slot for variable in variables(body)}
+        first_inner = len(self._scopes)
         try:
             self._in_safe_order(self._statement, body)
             values = self._values(outputs)
+            self._refuse_shared(outputs, self._scopes[first_inner:])
+            self._scopes.append(self._bound - outer[1])
             return tuple(self._steps), values
         finally:
             self._steps, self._bound, self._visible = outer
+
+    def _refuse_shared(self, outputs: tuple[s.Term, ...], inner: Sequence[set[int]]) -> None:
+        """In OPA, whether those are one variable hangs on the order in which it rewrites terms."""
+        for slot, name, at in variables(outputs) if inner else ():
+            if slot not in self._visible and any(slot in bound for bound in inner):
+                message = f"`{name}` gets a value both in this head and inside a nested body"
+                place = word_at(self._resolver.source, at)
+                raise Unsupported(Problem(message, place, "give one of the two another name"))
 
     def _in_safe_order(self, plan: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
         """Plans the items in the order written, putting off those that lack a variable."""

@@ -90,3 +90,21 @@ def test_damaged_modules_never_crash():
             program = compile_modules([Source("t.rego", damaged)])
             program.evaluate("data", {"a": [1], "b": {}}, limits=Limits(steps=10_000))
             program.unknowns("data", {"a": [1], "b": {}}, limits=Limits(steps=10_000))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "p contains [x, count([1 | input.b[x]]), input.a[x]]",
+        "p contains input.a[x] if every y in [7] { input.b[x] == y }",
+        "p := [[[1 | input.b[x]], input.a[x]] | true]",
+    ],
+)
+def test_a_variable_bound_in_a_head_and_in_a_nested_body_is_left_to_opa(rule):
+    with pytest.raises(Unsupported, match="`x` gets a value both"):
+        compiled(rule)
+
+
+def test_a_nested_body_may_read_a_variable_that_the_head_has_bound():
+    program = compiled("p contains [input.a[x], [y | y := input.b[x]]]")
+    assert program.evaluate("data.t.p", {"a": [1, 2], "b": [3, 4]}) == [[1, [3]], [2, [4]]]
