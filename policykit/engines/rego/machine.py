@@ -1,7 +1,8 @@
 """Evaluates rules, and joins their values with the data files into the `data` document."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import TypeAlias
@@ -27,6 +28,8 @@ from policykit.engines.rego.values import (
     make_set,
 )
 
+RUNS_BEFORE_TRANSLATION = 300
+"""By then a rule has taken about as long as it takes to translate one."""
 BRANCH_STEPS = 4
 FAILURES = (HaltError, RecursionError, ArithmeticError, LookupError, MemoryError, ValueError)
 """Such as on an infinite number in the input. Each must end as an error, and never as a pass."""
@@ -40,11 +43,20 @@ _Compiled: TypeAlias = tuple[Search, Array, p.Branch]
 class Machine(Documents):
     closures: type[Closures] = Closures
 
-    def __init__(self, root: Node, mocked: frozenset[str | s.Path]) -> None:
+    def __init__(
+        self,
+        root: Node,
+        mocked: frozenset[str | s.Path],
+        translate: Callable[["Machine", Node], Function | None] | None = None,
+    ) -> None:
+        """`translate` may give a faster form of a rule that runs often, for use outside `with`."""
         self.root = root
         self.mocked = mocked
-        # Filled on first use. Two threads may both compile a branch, to the same effect.
+        self._translate = None if mocked else translate
+        # Filled on use. Two threads may both compile a branch or a rule, to the same effect.
         self._searches: dict[int, _Compiled] = {}
+        self._translations: dict[Node, Function | None] = {}
+        self._runs = Counter[Node]()
 
     def function(self, name: str | s.Path) -> Function:
         if isinstance(name, str):
@@ -103,17 +115,24 @@ class Machine(Documents):
             value = run.cache[node]
         elif node.single:
             value = run.cache[node] = self.single_value(node, run, [])
-        elif node.is_set:
-            value = run.cache[node] = self.set_value(node, run, [])
-        else:
+        elif not node.is_set:
             return self._object_value(run, node, keys)
+        elif (translation := self._translations.get(node) or self._warm(node)) and not run.replaced:
+            value = run.cache[node] = translation(run, [])
+        else:
+            rows: Array = []
+            for definition in node.definitions:
+                rows += self.branch_rows(run, definition, definition.branches[0], ())
+            value = run.cache[node] = set_of(rows)
         return descend(value, keys) if keys else value
 
-    def set_value(self, node: Node, run: Run, operands: Array) -> Value:
-        rows: Array = []
-        for definition in node.definitions:
-            rows += self.branch_rows(run, definition, definition.branches[0], operands)
-        return set_of(rows)
+    def _warm(self, node: Node) -> Function | None:
+        """Each translation puts off the next by a run, so that no query waits for many."""
+        if self._translate and node not in self._translations:
+            self._runs[node] += 1
+            if self._runs[node] > RUNS_BEFORE_TRANSLATION + len(self._translations):
+                self._translations[node] = self._translate(self, node)
+        return self._translations.get(node)
 
     def _object_value(self, run: Run, node: Node, keys: Sequence[Value]) -> Value:
         if not (keys and node.children):
@@ -147,6 +166,8 @@ class Machine(Documents):
 
     def single_value(self, node: Node, run: Run, operands: Array) -> Value:
         """The value of a function, or of a rule that has just one."""
+        if (translation := self._translations.get(node) or self._warm(node)) and not run.replaced:
+            return translation(run, operands)
         result = UNDEFINED
         for definition in node.definitions:
             if result is UNDEFINED or not can_only_give(definition, result):

@@ -8,8 +8,10 @@ from policykit.core.errors import Problem
 from policykit.core.source import Source
 from policykit.engines.markers import Reach
 from policykit.engines.rego.budget import Budget, Limits
+from policykit.engines.rego.closures import Function
 from policykit.engines.rego.compiler import Compilation
 from policykit.engines.rego.errors import EvaluationError, HaltError
+from policykit.engines.rego.machine import Machine
 from policykit.engines.rego.metadata import Module
 from policykit.engines.rego.parser import parse_query
 from policykit.engines.rego.run import Cache, Run
@@ -17,7 +19,6 @@ from policykit.engines.rego.syntax import Path
 from policykit.engines.rego.tree import Node
 from policykit.engines.rego.unknowns import Dependence
 from policykit.engines.rego.values import UNDEFINED, Value, to_json
-from policykit.engines.rego.warming import WarmingMachine
 
 if TYPE_CHECKING:
     from policykit.engines.rego.unknowns.tracer import Tracer
@@ -32,7 +33,7 @@ class Program:
         self.modules: tuple[Module, ...] = compilation.modules
         self._root = compilation.root
         self._data = data
-        self._machine = WarmingMachine(compilation.root, frozenset(compilation.mocked))
+        self._machine = Machine(compilation.root, frozenset(compilation.mocked), _translated)
         self._queried = lru_cache(maxsize=1024)(partial(_queried, compilation.root))
         self._reaches: dict[str, Reach] = {}
 
@@ -98,6 +99,12 @@ class Program:
         message = str(cause) if isinstance(cause, HaltError) else "a value is nested too deeply"
         spans = (d.span for node in self._root.reachable(path) for d in node.definitions)
         return EvaluationError(Problem(message, next(spans, None)))
+
+
+def _translated(machine: Machine, node: Node) -> Function | None:
+    from policykit.engines.rego.translation import translated
+
+    return translated(machine, node)
 
 
 def _queried(root: Node, query: str) -> tuple[Path, Node | None]:

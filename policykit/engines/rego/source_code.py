@@ -5,8 +5,13 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
+# Python takes about 30 µs and 6 kB to compile a line.
+_MOST_LINES = 3_000
+
 
 class SourceCode:
+    """Raises `SyntaxError` if it is too long, or nested too deeply for Python."""
+
     def __init__(self, parameters: str) -> None:
         self._lines = [f"def made({parameters}):"]
         self._names: dict[str, Any] = {}
@@ -25,6 +30,8 @@ class SourceCode:
 
     def add(self, *lines: str) -> None:
         self._lines += (" " * self._depth + line for line in lines)
+        if len(self._lines) > _MOST_LINES:
+            raise SyntaxError("too many lines")
 
     @contextmanager
     def block(self, head: str) -> Iterator[None]:
@@ -34,6 +41,5 @@ class SourceCode:
         self._depth -= 1
 
     def compiled(self, **names: object) -> Any:
-        """Raises `SyntaxError` if its blocks are nested too deeply for Python."""
         exec("\n".join(self._lines), namespace := self._names | names)
         return namespace["made"]

@@ -10,7 +10,7 @@ from functools import partial
 from policykit.engines.rego import builtins
 from policykit.engines.rego import plan as p
 from policykit.engines.rego import syntax as s
-from policykit.engines.rego.budget import ITEM_BYTES
+from policykit.engines.rego.budget import ITEM_BYTES, Budget, Limits
 from policykit.engines.rego.closures import Closures, Function, collection_of
 from policykit.engines.rego.errors import BuiltinError
 from policykit.engines.rego.machine import (
@@ -52,7 +52,8 @@ def translated(machine: Machine, node: Node) -> Function | None:
     code = SourceCode("run, operands")
     code.add("budget, cache = run.budget, run.cache")
     try:
-        (_single if node.single else _set)(code, partial(_Writer, code, machine), node)
+        with Budget(Limits()):  # The query that is running does not pay for this.
+            (_single if node.single else _set)(code, partial(_Writer, code, machine), node)
         made: Function = code.compiled(**_NAMES)
     except (_UntranslatedError, SyntaxError, RecursionError):
         return None
@@ -63,7 +64,7 @@ def _set(code: SourceCode, writer: Callable[[p.Definition], "_Writer"], node: No
     code.add("rows = []")
     for definition in node.definitions:
         writer(definition).branch(definition.branches[0], 0)
-    code.add("return set_of(rows) if rows else frozenset()")
+    code.add("return set_of(rows)")
 
 
 def _single(code: SourceCode, writer: Callable[[p.Definition], "_Writer"], node: Node) -> None:
@@ -201,14 +202,18 @@ class _Writer:
         self._code.add(f"if {name} is UNDEFINED: continue")
         return name
 
+    def _maybe(self, expression: p.Expression) -> str:
+        name = self._code.assign("UNDEFINED")
+        with self._code.block(_ONCE):
+            self._code.add(f"{name} = {self._value(expression)}")
+        return name
+
     def _index(self, base: p.Expression, keys: tuple[p.Expression, ...]) -> str:
         code, path = self._code, s.constant_prefix(keys)
         if len(path) < len(keys):
-            # The key is worked out even where there is nothing to look it up in.
-            parent = code.assign("UNDEFINED")
-            with code.block(_ONCE):
-                code.add(f"{parent} = {self._index(base, keys[:-1])}")
-            return self._defined(f"index({parent}, {self._value(keys[-1])})")
+            # Each is worked out, and may be an error, even where the other is undefined.
+            parent, key = self._maybe(p.Index(base, keys[:-1])), self._maybe(keys[-1])
+            return self._defined(f"index({parent}, {key})")
         value = self._value(base)
         for at in map(code.name, path):
             step = (

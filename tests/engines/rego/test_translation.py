@@ -9,13 +9,17 @@ import pytest
 from policykit.core.errors import PolicykitError
 from policykit.core.source import Source
 from policykit.engines.rego import UNDEFINED, loads, source_code
+from policykit.engines.rego.machine import RUNS_BEFORE_TRANSLATION
 from stress import rego
 from tests.engines.rego.test_language import INPUT
 from tests.support.outside import CORPUS, needs_corpus
 from tests.support.rego import compiled
 from tests.support.translation import compare
 
-HOT = {"xs": list(range(6000))}
+ODD_INPUTS = [
+    {"a": 1, "xs": [{"type": "a"}, {"type": "b"}, {"type": 1}], "long": "a" * 5000},
+    {"a": float("inf"), "xs": [("b",)]},
+]
 
 
 def test_generated_programs():
@@ -41,37 +45,61 @@ def test_the_cases_of_opa():
     assert translated > 900
 
 
-def test_no_text_of_a_rule_reaches_the_source(monkeypatch):
-    written = []
-    monkeypatch.setattr(source_code, "exec", lambda *a: written.append(a[0]) or exec(*a), False)
-    program = compiled('marked contains "marked" if { some marked in input.xs; input["marked"] }')
-    for _ in range(2):
-        assert program.evaluate("data.t.marked", HOT | {"marked": 1}) == ["marked"]
-        assert program.evaluate("data.t.marked", HOT) == []
+@pytest.mark.parametrize(
+    "rules",
+    [
+        *(
+            f"p contains 1 if {{ some x in input.xs; {test} }}"
+            for test in ('x.type == "b"', 'x in {"b"}', "x[_]", "x[input.no]", "every y in x { y }")
+        ),
+        'p if input.a in {{"a": 1}, {"b": 2}}',
+        'p if endswith(input.long, "a")',
+        "p := round(input.a)",
+        "f(_) := 1\nf(_) := 2\np if input.missing[[x | x := f(1)]]",
+        "limit := 1\nbig := input.a + limit\np := [big, x] if x := big with data.t.limit as 5",
+        "limit := 1\nbig contains limit\np := [big, x] if x := big with data.t.limit as 5",
+    ],
+)
+def test_odd_values_errors_and_replacements(rules):
+    assert compare([Source("t.rego", f"package t\n{rules}\n")], ODD_INPUTS)
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """The source of each translation that is compiled."""
+    texts = []
+    monkeypatch.setattr(source_code, "exec", lambda *a: exec(*a) or texts.append(a[0]), False)
+    return texts
+
+
+def run_often(rules, document):
+    program = compiled(rules)
+    results = [program.evaluate("data.t.p", document) for _ in range(RUNS_BEFORE_TRANSLATION + 2)]
+    assert all(result == results[0] for result in results)
+    return results[0]
+
+
+def test_no_text_of_a_rule_reaches_the_source(written):
+    rule = 'p contains "marked" if { some marked in input.marked; input["marked"][marked] }'
+    assert run_often(rule, {"marked": [0]}) == ["marked"]
     assert written
     assert "marked" not in "".join(written)
 
 
-def test_a_translated_rule_still_sees_what_with_replaces():
-    program = compiled(
-        "limit := 1\nbig contains x if { some x in input.xs; x > 5997 + limit }\n"
-        "other := found if { found := big with data.t.limit as 0 }"
-    )
-    for _ in range(3):
-        assert program.evaluate("data.t.big", HOT) == [5999]
-        assert program.evaluate("data.t.other", HOT) == [5998, 5999]
+@pytest.mark.parametrize(
+    "rules",
+    [
+        f"p contains 1 if {{ {'; '.join(f'some x{n} in input' for n in range(30))} }}",
+        "p contains 1 if input[0]\n" * 300,
+    ],
+    ids=["deep", "long"],
+)
+def test_too_much_for_python_keeps_its_closures(written, rules):
+    assert run_often(rules, [1]) == [1]
+    assert not written
 
 
-def test_a_rule_with_more_loops_than_python_nests_keeps_its_closures():
-    loops = "; ".join(f"some x{n} in [1]" for n in range(30))
-    program = compiled(f"p if {{ some x in input.xs; x == 5999; {loops} }}")
-    assert [program.evaluate("data.t.p", HOT) for _ in range(3)] == [True] * 3
-
-
-@pytest.mark.parametrize("test", ['x.a == "b"', 'x in {"b"}', "x[_]", "every y in x { y }"])
-def test_a_value_that_is_not_json_never_passes_quietly(test):
-    program = compiled(f"p contains 1 if {{ some x in input.xs; {test} }}")
-    for _ in range(2):
-        assert program.evaluate("data.t.p", HOT) == []
-    with pytest.raises(TypeError, match="tuple"):
-        program.evaluate("data.t.p", {"xs": [("b",)]})
+def test_no_query_waits_for_many_translations(written):
+    parts = "".join(f"r{n} := {n}\n" for n in range(50))
+    assert run_often(f"{parts}p := [{', '.join(f'r{n}' for n in range(50))}]", {}) == [*range(50)]
+    assert 0 < len(written) < 5
