@@ -37,6 +37,7 @@ BENCHMARKS = {
         admitting.plans,
         admitting.manifests,
         serving.requests,
+        serving.commits,
         serving.memory,
         serving.kills,
         fleet.fleet,

@@ -10,14 +10,18 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count, islice
 from pathlib import Path
 from statistics import median
+
+from msgspec.structs import replace
 
 from benchmarks.admitting import _plan
 from benchmarks.timing import peer
 from policykit.api.logs import verify_log
 from policykit.log import Log
-from policykit.store import Database
+from policykit.log.chain import drafted
+from policykit.store import Access, Database
 from tests.support.hook import Hook, family, process_status, running, under_load
 from tests.support.waiting import eventually
 
@@ -137,6 +141,24 @@ def requests(scratch: Path) -> Iterator[str]:
             yield from (f"serve {what}, {_side_by_side(ours, theirs, n)}" for n in widths)
 
 
+def commits(scratch: Path) -> Iterator[str]:
+    """The log with no HTTP and no rules, which no hook can be faster than."""
+    with running(scratch, "--rules", _HERE / "review.rego") as hook:
+        _Target(hook, "/v1/admit", _SMALL).load(64, 10)
+    with Database(hook.log, Access.WRITE) as database:
+        log = Log(database)
+        entry = log.page(limit=1).records[0].entry
+        for size in (1, 8, 32):
+            jobs = (replace(entry.job, id=uuid.uuid4().hex) for _ in count())
+            drafts = (drafted(replace(entry, job=job)) for job in jobs)
+            batches = [list(islice(drafts, size)) for _ in range(1000)]
+            started = time.perf_counter()
+            for batch in batches:
+                log.commit(batch)
+            rate = size * len(batches) / (time.perf_counter() - started)
+            yield f"the log alone, {size} to a commit: {rate:,.0f} records/s"
+
+
 def memory(scratch: Path) -> Iterator[str]:
     with running(scratch, "--rules", _HERE / "review.rego") as hook:
         served, sizes = 0, []
@@ -147,9 +169,9 @@ def memory(scratch: Path) -> Iterator[str]:
     yield f"serve, memory by requests: {', '.join(spread)}"
 
 
-def kills(scratch: Path, count: int = 50) -> Iterator[str]:
+def kills(scratch: Path, times: int = 50) -> Iterator[str]:
     chance, allowed = random.Random(0), set()
-    for _ in range(count):
+    for _ in range(times):
         with (
             running(scratch, "--rules", _HERE / "review.rego") as hook,
             under_load(hook, _SMALL, clients=8) as replies,
@@ -162,4 +184,4 @@ def kills(scratch: Path, count: int = 50) -> Iterator[str]:
     with Database(hook.log) as database:
         missing = allowed - {record.entry.job.id for record in Log(database).records()}
     chain = "verifies" if verify_log(hook.log).intact else "IS BROKEN"
-    yield f"serve, {count} kills: {len(allowed):,} answered, {len(missing)} missing; chain {chain}"
+    yield f"serve, {times} kills: {len(allowed):,} answered, {len(missing)} missing; chain {chain}"
