@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from policykit.admission.hook import storage
+from policykit.admission.hook import threads
 from policykit.app import templates, tree
 from policykit.cli.parser import build_parser
 from policykit.clouds import live
@@ -92,7 +92,7 @@ def test_the_page_gives_the_numbers_in_the_code():
         "Streams at once": app._MAX_STREAMS,
         "Jobs judged at once (`--workers`)": serve.workers,
         "Time for a job's rules (`--timeout`)": serve.timeout,
-        "Time for the log to answer": storage._DEADLINE_SECONDS,
+        "Time for the log to answer": threads.DEADLINE_SECONDS,
     }
 
 
