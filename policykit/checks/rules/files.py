@@ -1,19 +1,20 @@
 """Finds the rule files under the paths that a user names."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
-from os import PathLike
 from pathlib import Path
 
 from policykit.core.errors import error
 from policykit.core.files import read_source
+from policykit.core.folders import files_under
 from policykit.core.source import Source
 
 _KYVERNO = r"""(?m)^[ \t]*["']?apiVersion["']?:\W*(policies\.)?kyverno\.io/"""
 _YAML = (".yaml", ".yml")
 
 
-def rule_sources(paths: Iterable[str | PathLike[str]]) -> tuple[list[Source], list[Source]]:
+def rule_sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Source], list[Source]]:
     """The Rego files and the Kyverno files. A directory's tests and test data are left out."""
     found: dict[Path, Source] = {}
     for path in map(Path, paths):
@@ -25,14 +26,25 @@ def rule_sources(paths: Iterable[str | PathLike[str]]) -> tuple[list[Source], li
     return rego, [source for source in found.values() if source not in rego]
 
 
+def blank_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The empty YAML in directories. It is passed over like test data, but may have been a rule."""
+    folders = filter(Path.is_dir, map(Path, paths))
+    files = (file for folder in folders for file in files_under(folder, hidden=False))
+    named = (file for file in files if file.suffix.lower() in _YAML and file.is_file())
+    return [file for file in named if not read_source(file).text.strip()]
+
+
 def is_kyverno(text: str) -> bool:
     return re.search(_KYVERNO, text) is not None
 
 
 def _in_directory(directory: Path) -> Iterator[Source]:
-    for path in sorted(directory.rglob("*")):
-        hidden = any(part.startswith(".") for part in path.relative_to(directory).parts)
-        if hidden or not path.is_file() or path.name.endswith("_test.rego"):
+    for path in files_under(directory, hidden=False):
+        if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises on a bad path)
+            raise error(
+                f"cannot reach {path}, which may hold rules", help="mend or remove the link"
+            )
+        if not path.is_file() or path.name.endswith("_test.rego"):
             continue
         if path.suffix.lower() == ".rego":
             yield read_source(path)

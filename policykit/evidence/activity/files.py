@@ -13,6 +13,7 @@ from typing import Any
 
 from policykit.core.errors import PolicykitError, error
 from policykit.core.files import MEGABYTE
+from policykit.core.folders import files_under
 from policykit.evidence.activity.framing import CsvRows, Fault, JsonRecords
 
 _CHUNK = 64 * 1024
@@ -26,7 +27,7 @@ def log_files(paths: Sequence[Path]) -> list[Path]:
     """The files, and the logs at any depth in the directories. None is listed twice."""
     found: dict[Path, Path] = {}
     for path in paths:
-        inside = sorted(filter(_is_log, path.rglob("*"))) if path.is_dir() else [path]
+        inside = [*filter(_is_log, files_under(path))] if path.is_dir() else [path]
         if not inside:
             help = f"their names end in {', '.join(_SUFFIXES)}, with or without .gz"
             raise error(f"{path} holds no log files", help=help)

@@ -145,3 +145,22 @@ def test_a_named_check_has_its_own_action(tmp_path, action, severity):
     rule = f"package nuon.checks\n# METADATA\n# custom: {{action: {action}}}\n"
     rule += 'check_a contains data.nuon.lib.check.finding("no") if input.plan'
     assert found(admit(tmp_path, JOB, rego=rule), "own/check_a") == [(severity, "violated")]
+
+
+def test_rules_in_a_config_maps_volume_are_all_run(tmp_path):
+    (team := tmp_path / "volume/..2026/team").mkdir(parents=True)
+    write(team, "pods.rego", 'package nuon\ndeny contains "no" if input.review.object.spec.hostPID')
+    volume = tmp_path / "volume"
+    (volume / "..data").symlink_to("..2026")
+    (volume / "team").symlink_to("..data/team")
+    write(volume, "lenient.rego", 'package nuon\ndeny contains "no" if input.review.never')
+    assert found(admit(tmp_path, POD, "--rules", volume), "pods") == DENIED
+
+
+@pytest.mark.parametrize("name", ["shared", "pods.rego"])
+def test_a_link_among_rules_that_leads_nowhere_is_refused(tmp_path, name):
+    (rules := tmp_path / "rules").mkdir()
+    write(rules, "lenient.rego", 'package nuon\ndeny contains "no" if input.review.never')
+    (rules / name).symlink_to("../missing")
+    result = admit(tmp_path, POD, "--rules", rules)
+    assert result.status == 2 and f"rules/{name}" in result.err

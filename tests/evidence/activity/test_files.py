@@ -87,7 +87,7 @@ def test_a_damaged_gzip_file_keeps_what_came_before(app, tmp_path):
 
 @pytest.mark.parametrize(
     ("value", "fault"),
-    [(f'"{"x" * 2 * MAX_RECORD}"', "longer than"), ("[" * 50_000, "nests")],
+    [(f'"{"x" * 2 * MAX_RECORD}"', "longer than"), ("[" * 500_000, "nests")],
     ids=len,
 )
 def test_a_record_past_a_limit_is_skipped(app, tmp_path, value, fault):
