@@ -19,7 +19,9 @@ _MAY_BE_SECRET = re.compile(
     r"pass|pwd|secret|token|key|credential|auth|cert|private|dsn|licen[cs]e|signature|webhook",
     re.IGNORECASE,
 )
-_LOGIN = re.compile(r"(?<=://)[^/@\s]+(?=@)")
+# A password may hold a slash or an `@` that nobody escaped. Digits and a slash are a port.
+_LOGIN = re.compile(r"(?<=://)(?:[^/@:\s]{0,200}:(?!\d+/)\S{1,200}|[^/@\s]+)(?=@)")
+_SETTING = re.compile(r"""(?<![\w.-])([\w.-]+)\\?["']?\s?[=:]""")
 # `PASSWORD=…`, `--token …` and `Bearer …`, unless the value is a variable or a template.
 _SPELT_OUT = re.compile(
     r"""((?:(?:password|passwd|secret|token|key)["']?\s?[=:]\s?|--[\w-]{0,40}(?:password|token) """
@@ -79,12 +81,15 @@ def _action(judged: Judged, action: Data) -> Data:
     def values(named: Data) -> Data:
         return {k: v if public.issuperset(strings(v)) else MASK for k, v in named.items()}
 
+    def repo(place: Data | None) -> Data | None:
+        return place and {key: hide(text) for key, text in place.items()}
+
     steps = [
         {
-            "name": step["name"],
+            "name": step["name"] and hide(step["name"]),
             **{key: text and hide(text) for key, text in _texts(step, own)},
             "env_vars": values(step["env_vars"]),
-            "repo": step["repo"],
+            "repo": repo(step["repo"]),
         }
         for step, own in _steps(judged.app, action)
     ]
@@ -127,18 +132,28 @@ def _public_values(judged: Judged) -> set[str]:
     public, secret = set[str](), set[str]()
     for name, value in action["inputs"].items():
         # With an app, an undeclared input may be a misspelling of a sensitive one.
-        sensitive = declared.get(name, bool(app or _MAY_BE_SECRET.search(name)))
+        sensitive = declared.get(name, bool(app) or _looks_secret(name, value))
         (secret if sensitive or name in flagged else public).update(strings(value))
     for step, own in _steps(app, action):
         for name, value in step["env_vars"].items():
             written = own.env_vars.get(name) if own else None
-            if app and written and not _MAY_BE_SECRET.search(name):
+            if _MAY_BE_SECRET.search(name):
+                secret.update([] if app else [value])
+            elif app and written:
                 public.update([value] if _is_public(app, written, value) else [])
     return {
         value
         for value in public
         if not (_LOGIN.search(value) or any(one and one in value for one in secret))
     }
+
+
+def _looks_secret(name: str, value: Any) -> bool:
+    """By its name, or by that of a setting inside it, as in JSON or a connection string."""
+    names = [name, *_SETTING.findall(value if isinstance(value, str) else json.dumps(value))]
+    if not isinstance(value, str):  # Such as `{"name": "password", "value": …}`.
+        names += strings(value)
+    return any(map(_MAY_BE_SECRET.search, names))
 
 
 def _is_public(app: App, template: str, value: str) -> bool:

@@ -23,6 +23,12 @@ _SECRET_NAME = re.compile(
     r"(?:password|passwd|secret|token|(?:api|private|secret|access)_?key|secret_?(?:string|data))$",
     re.IGNORECASE,
 )
+# A variable has the word anywhere, as in `DB_PASS_PROD`, unless it only says where the secret is.
+_SECRET_VARIABLE = re.compile(
+    r"(?!PWD$|.*_(?:FILE|PATH|DIR|NAME|ARN|ID|TTL)$)(?=[A-Z0-9_]+$)"
+    r"(?:.*(?:PASSWORD|PASSPHRASE|SECRET|TOKEN)|(?:.*_)?(?:PASS|PWD|KEY|PAT|DSN|CREDENTIALS?))"
+    r"(?:[_\d]|$)"
+)
 
 
 def strings(value: Any) -> Iterator[str]:
@@ -47,7 +53,7 @@ def named_secrets(value: Any) -> Iterator[str]:
 
 @lru_cache(maxsize=4096)
 def _is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
+    return bool(_SECRET_NAME.search(name) or _SECRET_VARIABLE.match(name))
 
 
 def masked(
