@@ -59,7 +59,7 @@ def rule_files(
         checkov=checkov,
         preflight=preflight,
         watched=[Path(path) for path in paths if path],
-        log_name=Path(log).name,
+        log=Path(log),
     )
 
 

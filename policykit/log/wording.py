@@ -22,8 +22,10 @@ def detail(entry: Entry) -> str:
         case Overridden():
             term = f" until {entry.expires.isoformat(timespec='seconds')}"
             reason = entry.reason and f": {entry.reason}"
-            term = term if entry.change == "created" else ""
-            return f"{entry.change} by {entry.person}, for `{entry.rule}`{term}{reason}"
+            if entry.change == "created":
+                return f"created by {entry.person}, for `{entry.rule}`{term}{reason}"
+            by = f" by {entry.actor}" if entry.actor else ""
+            return f"revoked{by}; made by {entry.person}, for `{entry.rule}`{reason}"
         case TokenChanged():
             return f"{entry.change} `{entry.name}` {','.join(entry.scopes)}".rstrip()
         case Reloaded():

@@ -41,9 +41,9 @@ class Application:
         for route in routes:
             self._paths.setdefault(route.path, {})[route.method] = route
         self._deciding = {(one.method, one.path): one for one in routes if one.deciding}
-        # A job's id may hold a slash.
+        # A job's id may hold a slash, or a line break.
         self._patterns = [
-            (re.compile(re.sub(r"{(\w+)}", r"(?P<\1>.*)", path)), methods)
+            (re.compile(re.sub(r"{(\w+)}", r"(?P<\1>.*)", path), re.DOTALL), methods)
             for path, methods in sorted(self._paths.items(), reverse=True)
             if "{" in path
         ]

@@ -1,15 +1,18 @@
 """Reloads, overrides and tokens that change under a running hook."""
 
+import os
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from policykit.api.overrides import create_override, revoke_override
+from policykit.core.shipped import shipped
 from tests.support.cli import run, run_json
-from tests.support.hook import RULES, job, kill_workers, rules_in, running, under_load
+from tests.support.hook import RULES, family, job, kill_workers, rules_in, running, under_load
 from tests.support.outside import FIXTURES
 from tests.support.waiting import eventually
 
@@ -94,3 +97,79 @@ def test_a_broken_policy_is_refused_and_the_first_token_closes_loopback(tmp_path
         assert [one.post("/v1/admit", job()).status for one in clients] == [401, 200]
         assert run("token", "revoke", "runner", "--log", hook.log).status == 0
         assert [one.post("/v1/admit", job()).status for one in clients] == [401, 401]
+
+
+def denies(hook, name):
+    return hook.admit(job(name))["decision"] == "deny"
+
+
+def test_rules_behind_a_link_or_named_like_the_log_are_watched(tmp_path):
+    (shared := tmp_path / "shared").mkdir()
+    (rule := shared / "audit.rego").write_text(RULES)
+    (rules := tmp_path / "rules").mkdir()
+    (rules / "team").symlink_to("../shared")
+    with running(tmp_path, "--rules", rules, log=shared / "audit") as hook:
+        assert denies(hook, "banned") and not denies(hook, "once-fine")
+        rule.write_text(STRICTER)
+        eventually(lambda: denies(hook, "once-fine"))
+
+
+@pytest.mark.parametrize("place", ["../shared", "./.shared"])
+def test_a_policy_that_an_app_reads_from_elsewhere_is_watched(tmp_path, place):
+    (tmp_path / ".git").mkdir()
+    app = shutil.copytree(FIXTURES / "apps" / "ledger", tmp_path / "app")
+    (app / place).mkdir()
+    (rule := app / place / "names.rego").write_text(RULES)
+    with (app / "policies.toml").open("a") as policies:
+        policies.write('\n[[policy]]\ntype = "kubernetes_manifest"\nengine = "opa"\n')
+        policies.write(f'components = ["*"]\ncontents = "{place}/names.rego"\n')
+
+    def messages():
+        return [finding["message"] for finding in hook.admit(job("once-fine"))["findings"]]
+
+    with running(tmp_path, "--app", app, "--timeout=60") as hook:
+        assert hook.post("/v1/reload").status == 200
+        assert "no longer fine" not in messages()
+        rule.write_text(STRICTER)
+        eventually(lambda: "no longer fine" in messages())
+
+
+@pytest.mark.parametrize("name", ["rules/pods.yaml", "app/policies.toml"])
+def test_a_file_of_policies_that_was_emptied_is_not_put_in_force(tmp_path, name):
+    app = shutil.copytree(FIXTURES / "apps" / "ledger", tmp_path / "app")
+    rules = rules_in(tmp_path).parent
+    shutil.copy(next(shipped("kyverno").rglob("policy.yaml")), rules / "pods.yaml")
+    with running(tmp_path, "--app", app, "--rules", rules, "--timeout=60") as hook:
+        before = hook.admit(job())["rules"]
+        (tmp_path / name).write_text("")
+        assert "is empty" in hook.post("/v1/reload").json["detail"]
+        assert hook.admit(job())["rules"] == before
+        (tmp_path / name).write_text("# None is left.\n")
+        assert hook.post("/v1/reload").status == 200
+
+
+def test_an_override_that_ends_under_a_job_does_not_lift_it(tmp_path):
+    """The workers are held, so that the job is judged with the override, but after its end."""
+    rules = rules_in(tmp_path)
+    with running(tmp_path, "--rules", rules, "--timeout=60") as hook, ThreadPoolExecutor() as pool:
+        made = override(hook, "acme")
+        assert hook.admit(job("banned", install="acme"))["decision"] == "allow"
+        _, *held = family(hook.process.pid)
+        for pid in held:
+            os.kill(pid, signal.SIGSTOP)
+        try:
+            reply = pool.submit(hook.admit, job("banned", install="acme"))
+            eventually(lambda: hook.metric("policykit_requests_in_flight") == 2)
+            revoke_override(made.id, log=hook.log)
+        finally:
+            for pid in held:
+                os.kill(pid, signal.SIGCONT)
+        assert (reply.result()["decision"], reply.result()["overrides"]) == ("deny", [])
+        said = [one.get("change") or one.get("decision") for one in hook.records()]
+        assert said == ["created", "allow", "revoked", "deny"]
+        assert "revoked; made by on-call" in run("log", "show", "--log", hook.log).out
+
+
+def test_a_job_whose_id_has_a_line_break_can_have_a_result(hook):
+    assert hook.admit(job(id="one\ntwo"))["decision"] == "allow"
+    assert hook.post("/v1/jobs/one%0Atwo/result", {"exit_status": 0}).status == 200

@@ -17,6 +17,7 @@ from policykit.admission.decision import Decision
 from policykit.admission.hook.access import Grants
 from policykit.admission.hook.metrics import Metrics
 from policykit.admission.hook.model import RefusedError, failure
+from policykit.admission.hook.overrides import EndedError
 from policykit.admission.hook.questions import Lapse, Question, Refusal, read_answer
 from policykit.admission.hook.recorder import Recorder
 from policykit.admission.hook.rulebook import Rulebook
@@ -106,6 +107,9 @@ class _Case(Struct, eq=False):
         elif isinstance(stored, StoreError):
             metrics.failures["log"].inc()
             ruling = Ruling(_denial(answer, f"the log cannot be written: {stored}"))
+        elif isinstance(stored, EndedError):
+            self.question = replace(self.question, overrides=stored.in_force)
+            return self.decider.rulebook.pool.ask(self.question, self.judged)
         else:
             return self.then(stored)
         metrics.decisions.count(ruling.entry, time.monotonic() - self.started)

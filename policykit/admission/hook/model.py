@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from http import HTTPStatus
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from msgspec import Struct
@@ -35,7 +36,9 @@ class Edition(Struct, frozen=True, kw_only=True):
     app: str | None = None
     approved: str | None = None
     faults: tuple[str, ...] = ()
-    """What of the app could not be loaded. A reload may not add to it."""
+    """What could not be loaded, or is empty. A reload may not add to it."""
+    strays: tuple[Path, ...] = ()
+    """The files behind it that their source would not think to look at."""
 
 
 class LoadedRules(Protocol):
@@ -52,8 +55,8 @@ class LoadedRules(Protocol):
 class RuleSource(Protocol):
     """Where rules come from. It is pickled, and loaded in another process."""
 
-    def stamp(self) -> object:
-        """Cheap, and unequal to the last one if the rules may have changed."""
+    def stamp(self, besides: Sequence[Path]) -> object:
+        """Cheap, and unequal to the last one if the rules, or those files, may have changed."""
 
     def load(self, cleanup: ExitStack) -> LoadedRules: ...
 

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
+from itertools import compress
 from typing import Annotated, Literal
 
 import msgspec
@@ -14,7 +15,7 @@ from policykit.admission.hook.model import HOOK_FAILURE, RefusedError
 from policykit.admission.hook.tables import changing
 from policykit.admission.hook.tokens import Caller
 from policykit.core.findings import Finding, Severity, Verdict
-from policykit.log import Log, Overridden
+from policykit.log import Decided, Entry, Log, Overridden, Stored
 from policykit.log.tables import microseconds
 from policykit.store import StoreError, Transaction
 
@@ -38,6 +39,14 @@ class Override(OverrideRequest, frozen=True, kw_only=True):
 
     def in_force(self, now: datetime) -> bool:
         return self.revoked is None and now < self.expires
+
+
+class EndedError(Exception):
+    """An override ended between the judging of a job and the storing of its decision."""
+
+    def __init__(self, in_force: Sequence[Override]) -> None:
+        super().__init__()
+        self.in_force = in_force
 
 
 def lifted(
@@ -69,6 +78,20 @@ def stored_overrides(transaction: Transaction, *, ended: bool = False) -> list[O
     except msgspec.DecodeError as cause:
         raise StoreError.of(f"a stored override cannot be read: {cause}") from None
     return sorted((o for o in overrides if ended or not o.revoked), key=lambda o: o.created)
+
+
+def store_overridden(log: Log, entries: Sequence[Entry]) -> list[Stored | EndedError]:
+    """Appends those whose overrides still hold, so that in the log no use follows the end."""
+    with log.database.writing() as transaction:
+        in_force = stored_overrides(transaction)
+        ids = {override.id for override in in_force}
+        holds = [ids.issuperset(overrides_used(entry)) for entry in entries]
+        stored = iter(log.append([*compress(entries, holds)], transaction))
+    return [next(stored) if held else EndedError(in_force) for held in holds]
+
+
+def overrides_used(entry: Entry) -> Sequence[str]:
+    return entry.overrides if isinstance(entry, Decided) else ()
 
 
 def create(log: Log, asked: OverrideRequest, caller: Caller) -> Override:

@@ -14,6 +14,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from policykit.admission.hook.overrides import overrides_used, store_overridden
 from policykit.admission.hook.threads import DEADLINE_SECONDS, Threads, overdue
 from policykit.log import Log, Stored
 from policykit.log.chain import Draft
@@ -24,6 +25,7 @@ _PROBE_BYTES = 64 * 1024
 _LARGEST_COMMIT = ROWS_PER_STATEMENT
 _LOGGER = logging.getLogger(__name__)
 _Then: TypeAlias = Callable[[Stored | Exception], None]
+_Result: TypeAlias = Sequence[Stored | Exception] | Exception
 
 
 class _Waiting(Struct, eq=False):
@@ -51,7 +53,10 @@ class Recorder:
         threading.Thread(target=self._write, daemon=True).start()
 
     def store(self, draft: Draft, then: _Then) -> None:
-        """Calls `then` once the record is on disk, or with a `StoreError` if that is not sure."""
+        """Calls `then` once the record is on disk, or with a `StoreError` if that is not sure.
+
+        A decision that rests on an override which has since ended gets an `EndedError`.
+        """
         self._timer = self._timer or self._loop.call_later(self._deadline, self._expire)
         self._unanswered.append(waiting := _Waiting(draft, then, time.monotonic()))
         self._unwritten.put(waiting)
@@ -88,16 +93,19 @@ class Recorder:
             if None in taken:
                 return
 
-    def _commit(self, batch: Sequence[_Waiting]) -> Sequence[Stored] | Exception:
+    def _commit(self, batch: Sequence[_Waiting]) -> _Result:
         now = time.monotonic()
         for waiting in batch:
             waiting.since = now
+        drafts = [waiting.draft for waiting in batch]
         try:
-            return self._log.commit([waiting.draft for waiting in batch])
+            if any(overrides_used(draft.entry) for draft in drafts):
+                return store_overridden(self._log, [draft.entry for draft in drafts])
+            return self._log.commit(drafts)
         except Exception as cause:  # noqa: BLE001 (it is raised to whoever waits)
             return cause
 
-    def _answer(self, batch: Sequence[_Waiting], result: Sequence[Stored] | Exception) -> None:
+    def _answer(self, batch: Sequence[_Waiting], result: _Result) -> None:
         if isinstance(result, StoreError):
             self._learn(result)
         elif not isinstance(result, Exception):

@@ -18,7 +18,7 @@ class Rulebook:
         self._source = source
         self._start = partial(Nursery, source, conduct)
         self._staff = partial(Pool, size=workers, timeout=timeout)
-        self._stamp = source.stamp()
+        self._stamp = source.stamp(())
         self._turn = asyncio.Lock()
         self._retiring: dict[Pool, asyncio.Task[None]] = {}
         self.pool = self._staff(self._start())
@@ -33,7 +33,7 @@ class Rulebook:
         """New workers start before the old ones retire. If they cannot, `problem` says why."""
         async with self._turn:
             try:
-                self._stamp = await asyncio.to_thread(self._source.stamp)
+                self._stamp = await self._look()
                 pool = self._staff(await asyncio.to_thread(self._start_sound))
             except (PolicykitError, OSError) as cause:
                 self.problem = str(cause)
@@ -47,7 +47,7 @@ class Rulebook:
         last = self._stamp
         while True:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-            stamp = await asyncio.to_thread(self._source.stamp)
+            stamp = await self._look()
             if (last == stamp != self._stamp) or not self.pool.nursery.alive:
                 await changed()
             last = stamp
@@ -55,6 +55,10 @@ class Rulebook:
     def close(self) -> None:
         for pool in (self.pool, *self._retiring):
             pool.nursery.close()
+
+    async def _look(self) -> object:
+        """A new stray changes the stamp, and so is read again now that it is watched."""
+        return await asyncio.to_thread(self._source.stamp, self.edition.strays)
 
     def _start_sound(self) -> Nursery:
         nursery = self._start()

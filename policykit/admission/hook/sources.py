@@ -1,8 +1,7 @@
 """Rules that come from files: an app, and the operator's own."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
 
@@ -12,8 +11,10 @@ from msgspec.structs import replace
 from policykit.admission.decision import Decision
 from policykit.admission.gate import Gate
 from policykit.admission.hook.model import Edition
+from policykit.admission.hook.stamps import stamp_of
 from policykit.admission.wire import digest
 from policykit.app.model import App
+from policykit.checks.rules.files import blank_files
 from policykit.checks.rules.rule_set import RuleSet
 from policykit.checks.rules.selection import Rules
 from policykit.core.findings import Severity
@@ -47,11 +48,11 @@ class Files(Struct, frozen=True, kw_only=True):
     checkov: bool
     preflight: bool
     watched: Sequence[Path]
-    log_name: str
-    """The log may lie among the watched files, and changes all the time."""
+    log: Path
+    """It may lie among the watched files, and changes all the time."""
 
-    def stamp(self) -> object:
-        return {path: _version(path) for root in self.watched for path in self._files(root)}
+    def stamp(self, besides: Sequence[Path]) -> object:
+        return stamp_of([*self.watched, *besides], but_database=self.log)
 
     def load(self, cleanup: ExitStack) -> OneGate:
         app = self.app() if self.app else None
@@ -67,18 +68,13 @@ class Files(Struct, frozen=True, kw_only=True):
         )
         # A toggle that names no role is refused now, and not with every job.
         gate.decide([], date.today(), self.toggles)
-        faults = tuple(_faults(app, rules)) if app else ()
-        return OneGate(gate, edition_of(gate, faults), self.toggles, self.today)
-
-    def _files(self, root: Path) -> Iterator[str]:
-        if not root.is_dir():
-            yield str(root)
-        for folder, folders, names in os.walk(root):
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            yield from (f"{folder}/{n}" for n in names if not n.startswith((".", self.log_name)))
+        faults = [f"{path} is empty" for path in blank_files(rules.paths)]
+        faults += _faults(app, rules) if app else ()
+        edition = replace(edition_of(gate), faults=tuple(faults), strays=_strays(app))
+        return OneGate(gate, edition, self.toggles, self.today)
 
 
-def edition_of(gate: Gate, faults: tuple[str, ...] = ()) -> Edition:
+def edition_of(gate: Gate) -> Edition:
     """Every record repeats the digests, so a long list has one for each layer of rules."""
     rules: dict[str, str] = gate.digests["rules"]
     if len(rules) > _MOST_DIGESTS:
@@ -88,10 +84,13 @@ def edition_of(gate: Gate, faults: tuple[str, ...] = ()) -> Edition:
             layers.setdefault(layer, []).append(value)
         rules = {k: digest("".join(v).encode()) if v[1:] else v[0] for k, v in layers.items()}
     app, approved = gate.digests["app"], gate.digests["approved"]
-    return Edition(rules=rules, app=app, approved=approved, faults=faults)
+    return Edition(rules=rules, app=app, approved=approved)
 
 
 def _faults(app: App, rules: Rules) -> Iterator[str]:
+    for source in app.sources:
+        if source.name.startswith(("policies.", "policies/")) and not source.text.strip():
+            yield f"the app's {source.name} is empty"
     for guardrail in app.guardrails:
         if guardrail.content.source is None:
             yield f"the file of the app's policy `{guardrail.name}` {guardrail.content.unread}"
@@ -100,8 +99,8 @@ def _faults(app: App, rules: Rules) -> Iterator[str]:
         yield from (f.message for f in (*app.findings, *broken) if f.severity is Severity.ERROR)
 
 
-def _version(path: str) -> tuple[int, ...] | None:
-    with suppress(OSError):
-        status = Path(path).stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return None
+def _strays(app: App | None) -> tuple[Path, ...]:
+    """What it read from above its directory, or under a hidden name."""
+    if app is None:
+        return ()
+    return tuple(app.path / source.name for source in app.sources if "/." in f"/{source.name}")

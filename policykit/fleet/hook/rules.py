@@ -3,8 +3,10 @@
 import math
 import time
 from collections import OrderedDict
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -36,11 +38,11 @@ class FleetRules:
         self._files, self._location = files, location
         self._in_use = self._has_installs()
 
-    def stamp(self) -> object:
+    def stamp(self, besides: Sequence[Path]) -> object:
         # While the database is down, nothing is allowed anyway.
         with suppress(StoreError):
             self._in_use = self._in_use or self._has_installs()
-        return self._files.stamp(), self._in_use
+        return self._files.stamp(besides), self._in_use
 
     def load(self, cleanup: ExitStack) -> LoadedRules:
         files = self._files
