@@ -2,23 +2,28 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from msgspec import Struct
 
+from policykit.admission.runner.mentions import PLANNER, SEPARATOR, may_apply, subcommands
 from policykit.core.errors import error
 
-_PLANNER = re.compile(r"(terraform|tofu|opentofu|terragrunt)[\d._-]*(\.exe)?")
+_PLANNER = re.compile(PLANNER)
 _VERBS = ("plan", "apply", "destroy")
 _TAKES_A_VALUE = re.compile(
     r"--?(backup|exclude|lock-timeout|parallelism|replace|state|state-out|target|var|var-file)"
 )
-_SEPARATOR = re.compile(r"[();<>|&]+")
 _DESCRIPTOR = re.compile(r"(?<=\s)\d(?=[<>])")
 _EXPANDED = re.compile(r"[$`*?~]")
 _MOVES = re.compile(r"cd|pushd|-C|--chdir(=.*)?")
+_SUBSTITUTION = re.compile(r"\$\(|`")
+_SHELL = re.compile(r"(.*/)?((a|ba|da|fi|k|mk|z)?sh|flock)")
+_SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*")
+# What these run does not get the words that are written, or not this machine's files.
+_RELAY = re.compile(r"(.*/)?(ssh|xargs|parallel)")
 
 
 class Call(Struct, frozen=True):
@@ -28,28 +33,39 @@ class Call(Struct, frozen=True):
     operands: Sequence[str]
     moved: bool
     """Whether it may run in another directory than the one that `-chdir` names."""
+    places: range
+    """Of its words, among those of the command."""
 
 
 def words_of(command: Sequence[str]) -> list[str]:
     """Those of the script too, if one is given as in `sh -c SCRIPT`."""
     words: list[str] = []
-    for before, word in zip(["", *command], command, strict=False):
-        if re.fullmatch(r"-[a-z]*c", before):
-            lines = _DESCRIPTOR.sub("", word).replace("\\\n", " ").replace("\n", " ; ")
-            script = shlex.shlex(lines, posix=True, punctuation_chars=True)
-            script.whitespace_split, script.commenters = True, ""
-            try:
-                words += words_of(list(script))
-            except ValueError:
-                words += lines.split()
+    before: list[str] = []
+    for word in command:
+        if len(word.split()) > 1 and _expects_script(before):
+            # What follows a script is its `$0` and so on, and no part of its last command.
+            words += [";", *words_of(_split(word)), ";"]
+            before = []
         else:
             words.append(word)
+            before = [] if SEPARATOR.fullmatch(word) else [*before, word]
     return words
 
 
 def planner_in(command: Sequence[str]) -> Sequence[str]:
     """Empty if the command does not run one."""
-    return next((call.planner for call in _calls(command)), ())
+    return next((call.planner for call in _calls(words_of(command))), ())
+
+
+def without_scripts(command: Sequence[str], scripts: Iterable[str]) -> Sequence[str]:
+    """The command, less those of the scripts that it spells out and that may run an `apply`."""
+    for script in (script.strip() for script in scripts if may_apply([script])):
+        spelt = script.split()
+        if list(command[-len(spelt) :]) == spelt:
+            command = command[: -len(spelt)]
+        whole = re.compile(rf"{re.escape(script)}(?=\s*($|[\n;&|)]))")
+        command = [whole.sub(";", word) for word in command]
+    return command
 
 
 def is_planner(word: str) -> bool:
@@ -58,11 +74,19 @@ def is_planner(word: str) -> bool:
 
 def applied_plan(command: Sequence[str]) -> Path | None:
     """None if it has no `apply`. One that is not plainly of a saved plan is refused."""
-    calls = list(_calls(command))
+    words = words_of(command)
+    calls = list(_calls(words))
+    rest = _unaccounted(words, calls)
+    if may_apply(rest):
+        raise error(
+            "this command may run an `apply` or `destroy` whose plan cannot be told",
+            help="write `terraform apply PLAN` in plain words, as the command or in `sh -c`",
+        )
     if all(call.verb == "plan" for call in calls):
         return None
     call = calls[0]
-    if len(calls) > 1 or call.verb != "apply" or len(call.operands) != 1:
+    is_alone = len(calls) == 1 and "plan" not in subcommands(rest)
+    if not is_alone or call.verb != "apply" or len(call.operands) != 1:
         raise error(
             "this command would make or apply a plan of its own, which is not the one judged",
             help="first save one with `plan -out plan.out`, and then wrap `apply plan.out` alone",
@@ -76,13 +100,43 @@ def applied_plan(command: Sequence[str]) -> Path | None:
     return plan
 
 
-def _calls(command: Sequence[str]) -> Iterator[Call]:
-    """Behind `env`, `timeout`, `sh -c` and the like as well."""
-    words = words_of(command)
+def _expects_script(before: Sequence[str]) -> bool:
+    """`before` are the words so far of a simple command."""
+    from_shell = dropwhile(lambda word: not _SHELL.fullmatch(word), before)
+    return any(map(_SCRIPT_FOLLOWS.fullmatch, from_shell)) and not _is_relayed(before)
+
+
+def _split(script: str) -> list[str]:
+    lines = _DESCRIPTOR.sub("", script).replace("\\\n", "").replace("\n", " ; ")
+    lexer = shlex.shlex(lines, posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    try:
+        return list(lexer)
+    except ValueError:
+        return lines.split()
+
+
+def _unaccounted(words: Sequence[str], calls: Sequence[Call]) -> list[str]:
+    """The words that are no part of a call, or may run something else on its way."""
+    taken = {place for call in calls for place in call.places}
+    return [word for at, word in enumerate(words) if at not in taken or _SUBSTITUTION.search(word)]
+
+
+def _simple(words: Iterable[str]) -> list[str]:
+    return list(takewhile(lambda word: not SEPARATOR.fullmatch(word), words))
+
+
+def _is_relayed(before: Sequence[str]) -> bool:
+    """A line of a here-document belongs to a command on an earlier one."""
+    return any(map(_RELAY.fullmatch, before if "<<" in before else _simple(reversed(before))))
+
+
+def _calls(words: Sequence[str]) -> Iterator[Call]:
+    """Behind `env`, `timeout` and the like as well."""
     for index, program in enumerate(words):
-        if not is_planner(program):
+        if not is_planner(program) or _is_relayed(words[:index]):
             continue
-        rest = list(takewhile(lambda word: not _SEPARATOR.fullmatch(word), words[index + 1 :]))
+        rest = _simple(words[index + 1 :])
         plain = [
             word
             for before, word in zip(["", *rest], rest, strict=False)
@@ -95,4 +149,5 @@ def _calls(command: Sequence[str]) -> Iterator[Call]:
         if plain and plain[0] in _VERBS:
             chdir = [word for word in rest if word.startswith("-chdir=")][-1:]
             moved = is_terragrunt or any(map(_MOVES.fullmatch, words[:index]))
-            yield Call([program, *chdir], plain[0], plain[1:], moved)
+            places = range(index, index + 1 + len(rest))
+            yield Call([program, *chdir], plain[0], plain[1:], moved, places)

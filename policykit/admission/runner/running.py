@@ -9,8 +9,9 @@ from msgspec import Struct
 from policykit.admission.decision import Decision, Judged
 from policykit.admission.kept import kept_text
 from policykit.admission.runner.artifact import Artifact, bound, job_in, matched
-from policykit.admission.runner.commands import applied_plan, is_planner, words_of
+from policykit.admission.runner.commands import applied_plan, is_planner, without_scripts, words_of
 from policykit.admission.runner.desk import Desk
+from policykit.admission.runner.mentions import may_apply, pieces_of
 from policykit.admission.runner.process import Ended, run_command
 from policykit.admission.wire import Outcome
 from policykit.core.errors import error
@@ -34,9 +35,7 @@ class Run(Struct, frozen=True):
     def of(cls, files: Sequence[Artifact], command: Sequence[str], named: Path | None) -> "Run":
         """A job's artifact is its own file, unless one is `named` or the command applies a plan."""
         jobs = [job_in(file, command) for file in files]
-        # An action's own script may well run Terraform, and it is the script that is judged.
-        scripted = all(map(_is_action, jobs)) and not any(map(is_planner, command[:1]))
-        plan = None if scripted else applied_plan(command)
+        plan = _plan_of(command, jobs)
         if path := named or plan:
             if len(files) > 1:
                 raise error(f"{path} is one artifact, so name one job")
@@ -45,7 +44,8 @@ class Run(Struct, frozen=True):
                 jobs = [matched(jobs[0], files[0], command)]
             if plan and not files[0].is_at(plan):
                 raise error(f"the command applies {plan}, and not {path}")
-        words = [part for word in words_of(command) for part in (word, word.partition("=")[2])]
+        seen = (*words_of(command), *pieces_of(command))
+        words = [part for word in seen for part in (word, word.partition("=")[2])]
         unseen = (one for one in files if one.path and not any(map(one.is_at, filter(None, words))))
         unnamed = [] if plan else [one.name for one in unseen]
         return cls(command, list(map(bound, jobs, files)), files, unnamed)
@@ -78,8 +78,18 @@ def record(desk: Desk, decision: Decision, ended: Ended) -> None:
         desk.finish(job, outcome)
 
 
-def _is_action(job: Job) -> bool:
-    return not isinstance(job.payload, Missing) and adapter_for(unwrapped(job)) is action
+def _plan_of(command: Sequence[str], jobs: Sequence[Job]) -> Path | None:
+    """An action's own script may well run Terraform, and it is the script that is judged."""
+    if may_apply(command) and not is_planner(command[0]):
+        command = without_scripts(command, [script for job in jobs for script in _scripts(job)])
+    return applied_plan(command)
+
+
+def _scripts(job: Job) -> list[str]:
+    if isinstance(job.payload, Missing) or adapter_for(job := unwrapped(job)) is not action:
+        return []
+    steps = action.read(job).items[0].input["action"]["steps"]
+    return [text for step in steps for text in (step["command"], step["script"]) if text]
 
 
 def _secrets(job: Job) -> set[str]:

@@ -23,6 +23,20 @@ from policykit.admission.runner.commands import applied_plan
         ("terraform plan -out p", None),
         ("terraform output apply", None),
         ("kubectl apply -f terraform", None),
+        ("bash -ce 'terraform apply p'", "p"),
+        ("bash -c -e -o pipefail -- 'terraform apply p' name", "p"),
+        ("/bin/bash -Eeuo pipefail -xc 'terraform apply -lock p'", "p"),
+        ("flock lock -c 'terraform apply p'", "p"),
+        ("aws-vault exec prod -- sh -c \"sh -c 'terraform apply p'\"", "p"),
+        ("terraform -chdir=terraform apply destroy", "terraform/destroy"),
+        ("sh -c 'out=$(terraform apply p); echo \"$out $(terraform output -raw a)\"'", "p"),
+        ("sh -c 'ssh -fNL 5432:db:5432 bastion && terraform apply p'", "p"),
+        ("sh -c 'terraform apply p | tee terraform/apply.log; rm -r .terraform $TMP'", "p"),
+        ("sh -c 'terraform apply p && terraform output -raw a | kubectl apply -f -'", "p"),
+        ("sh -c 'cd terraform && kubectl -n a apply -f a.yaml'", None),
+        ("sh -c 'terraform -chdir=$DIR init && terraform plan -destroy'", None),
+        ("ssh host 'terraform -chdir=a plan -destroy'", None),
+        ("make apply", None),
     ],
 )
 def test_the_plan_is_found(line, plan):
@@ -37,6 +51,11 @@ def test_the_plan_is_found(line, plan):
         ("terragrunt run-all apply", "of its own"),
         ("sh -c 'terraform plan -out p && terraform apply p'", "of its own"),
         ("sh -c 'terraform apply p; terraform apply q'", "of its own"),
+        ("bash -ce 'terraform apply -auto-approve'", "of its own"),
+        ("bash -c -e 'terraform apply -auto-approve'", "of its own"),
+        ("sh -c -- 'terraform apply -auto-approve'", "of its own"),
+        ("sh -c 'terraform apply -auto-approve' p", "of its own"),
+        ("sh -c 'echo \"$(terraform plan -out p)\"; terraform apply p'", "of its own"),
         ("sh -c 'terraform apply $PLAN'", "cannot tell"),
         ("sh -c '(cd infra && terraform apply p)'", "cannot tell"),
         ("env -C infra terraform apply p", "cannot tell"),
@@ -45,3 +64,48 @@ def test_the_plan_is_found(line, plan):
 def test_an_apply_of_anything_else_is_refused(line, why):
     with pytest.raises(PolicykitError, match=why):
         applied_plan(shlex.split(line))
+
+
+@pytest.mark.parametrize("before", ["", "terraform apply p; "])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "env -S 'terraform apply q'",
+        "env -S'tofu\\_destroy'",
+        "env --split-string='terraform apply q'",
+        'echo "$(terraform apply q)" > plan.log',
+        "echo `terraform destroy`",
+        "eval 'terraform apply q'",
+        "trap 'terraform destroy' EXIT",
+        "su -c 'terraform apply p' deployer",
+        "ssh host terraform apply p",
+        "ssh host 'terraform -chdir=\"my plan\" apply'",
+        "ssh host sh -c 'true; terraform apply p'",
+        "ssh host <<EOF\nterraform apply p\nEOF",
+        "echo apply | xargs terraform",
+        "echo q | xargs -I p terraform apply p",
+        "printf 'terraform apply\\n' | sh",
+        "echo \"\\\\terra'form' apply\" | sh",
+        "python -c \"run(['terraform', 'apply'])\"",
+        "docker run hashicorp/terraform:1.9 apply",
+        "kubectl exec pod -- su -c 'terraform apply'",
+        "TF=terraform; $TF apply",
+        "${TF:-terraform} apply",
+        "$(which terraform) apply",
+        "terraform $VERB",
+        "terraform -chdir=${DIR} $VERB",
+        "ssh host terraform -chdir=${workspace} apply",
+        "terraform ${VERB:-apply}",
+        "sh -c 'terraform \"$@\"' sh apply",
+        "terraform -chdir=$(cd a && pwd) apply",
+        "terraform >log apply",
+        "terraform $'apply'",
+        'terraform plan -var "a=$(terraform destroy)"',
+        "terragrunt --working-dir a apply",
+        "terragrunt apply-all",
+        "# It's this.\nterraform apply q\n# That's all.",
+    ],
+)
+def test_an_apply_that_is_not_accounted_for_is_refused(before, script):
+    with pytest.raises(PolicykitError, match="cannot be told"):
+        applied_plan(["sh", "-c", before + script])

@@ -182,6 +182,16 @@ def test_an_action_may_run_terraform_itself(tmp_path):
     script = "echo terraform apply -auto-approve"
     write(tmp_path, "job.json", {"name": "a", "steps": [{"command": script}]})
     assert admit("--", "sh", "-c", script).status == 0
+    assert admit("--", "sh", "-c", f"set -e; {script}").status == 0
+    assert admit("--", *script.split()).status == 0
+
+
+def test_but_its_command_may_run_no_other_apply(tmp_path):
+    script = "echo terraform apply -auto-approve"
+    write(tmp_path, "job.json", {"name": "a", "steps": [{"command": script}]})
+    assert admit("--", "sh", "-c", f"{script}; echo terraform destroy").status == 2
+    assert admit("--", "sh", "-c", f"{script} -destroy").status == 2
+    assert admit("--", "echo", "terraform", "destroy").status == 2
 
 
 def test_a_script_must_be_the_reviewed_one(tmp_path):
@@ -238,6 +248,25 @@ def test_only_the_plan_that_was_allowed_is_applied(home, file, words, why):
 def test_a_wrapper_does_not_hide_the_plan(home):
     result = apply(home, "good.json", "apply", "bad", through=["env", "TF_IN_AUTOMATION=1"])
     assert "does not describe" in result.err
+
+
+@pytest.mark.parametrize(
+    ("through", "script"),
+    [
+        ("bash -ce", "{} -auto-approve -var a=bad"),
+        ("bash -cx", "{} bad"),
+        ("bash -c -e", "{} bad"),
+        ("sh -c --", "{} bad"),
+        ("env -S", "{} bad"),
+        ("sh -c", 'echo "$({} bad)" > plan.log'),
+        ("sh -c", '{0} good && echo "$({0} -auto-approve -var a=bad)"'),
+    ],
+)
+def test_nor_does_a_shell(tmp_path, home, through, script):
+    script = script.format(f"terraform -chdir={home} apply -state={tmp_path}/state")
+    words = [home / "good.json", "--rules", home / "own.rego", "--", *through.split(), script]
+    assert run("admit", *words).status == 2
+    assert not (tmp_path / "state").exists()
 
 
 def test_the_artifact_must_be_the_plan_in_the_command(home):
