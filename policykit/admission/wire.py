@@ -5,7 +5,7 @@ import io
 import json
 from itertools import compress
 from operator import attrgetter
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -37,7 +37,13 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
     output: str | None = None
     output_digest: _Digest | None = None
     """Of all that was printed. `output` may be masked, or only its end."""
+    output_bytes: Annotated[int, Meta(ge=0, lt=2**53)] | None = None
+    """How much was printed."""
     artifact_digest: _Digest | None = None
+    run: Annotated[str, Meta(min_length=1, max_length=128)] | None = None
+    """An id that is new for each run of the job. Without one, a job has one result."""
+    not_run: Literal["artifact_changed"] | None = None
+    """Why the command was never started."""
 
     def kept(self, *, text: bool) -> "Outcome":
         """What the log may hold. An action can print anything, so text is the operator's choice."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
-from msgspec import Meta, Struct, field, json
+from msgspec import UNSET, Meta, Struct, UnsetType, field, json
 
 from policykit.core.published import Data
 
@@ -80,6 +80,10 @@ class Finished(_Entry, frozen=True, kw_only=True, tag="result"):
     output: str | None = None
     """Only if the operator chose to keep the text."""
     artifact: str | None = None
+    run: str | UnsetType = UNSET
+    """The runner's id for this run of the job, each of which has a result of its own."""
+    not_run: str | UnsetType = UNSET
+    """Why the command was never started. The exit status is then the runner's own."""
 
 
 class Overridden(_Entry, frozen=True, kw_only=True, tag="override"):
@@ -136,6 +140,13 @@ def identity(entry: Entry) -> tuple[object, ...] | None:
     return (entry.kind, entry.type, entry.id) if isinstance(entry, Emitted) and entry.id else None
 
 
+def is_further_run(entry: Entry, earlier: Entry) -> bool:
+    """Whether two results of a job are of different runs. One that names none is of the first."""
+    if isinstance(entry, Finished) and isinstance(earlier, Finished):
+        return entry.run not in (UNSET, earlier.run)
+    return False
+
+
 def repeats(entry: Entry, earlier: Entry) -> bool:
     """Whether an entry asks or tells the same as an earlier one, both as they are stored."""
     # As JSON, since to Python `true` equals 1.
@@ -147,10 +158,11 @@ def revises(entry: Decided, earlier: Decided) -> bool:
     """Whether the answer to a retry takes the place of the last one.
 
     An allow stands only if the job would be allowed now, on the same grounds. A denial for a
-    violation stands until an override lifts it, and any other denial until the job can be judged.
+    violation stands until an override or warn mode lifts it, and any other denial until the job
+    can be judged.
     """
     if _violates(earlier) and earlier.decision == "deny":
-        return entry.decision == "allow" and bool(entry.overrides)
+        return entry.decision == "allow" and (bool(entry.overrides) or entry.mode == "warn")
     return _grounds(entry) != _grounds(earlier)
 
 
@@ -171,7 +183,8 @@ def _substance(entry: Entry) -> object:
             # A job that timed out has the same digest, but was never given its type and role.
             return entry.job.digest or entry.job, entry.artifact, entry.dry_run
         case Finished():
-            return entry.exit_status, entry.output_digest or entry.output, entry.artifact
+            output = entry.output_digest or entry.output
+            return entry.exit_status, output, entry.artifact, entry.not_run or None
         case Received():
             return entry.event
         case Emitted():

@@ -1,5 +1,6 @@
 """Appending to the log, and reading it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from policykit.log import chain, queries, tables
 from policykit.log.chain import Draft, Record
-from policykit.log.entries import Decided, Entry, LoggedJob, repeats, revises
+from policykit.log.entries import Decided, Entry, LoggedJob, is_further_run, repeats, revises
 from policykit.log.queries import Filter, Totals
 from policykit.log.tables import Head, Key
 from policykit.store import Database, StoreError, Transaction
@@ -79,7 +80,8 @@ class Log:
         """The record of the last decision on a job."""
         probe = chain.drafted(Decided(job=LoggedJob(id=job, install=install), decision="deny"))
         with self.database.reading() as transaction:
-            return next(iter(self._latest(transaction, [tables.key(probe.entry)]).values()), None)
+            known = self._known(transaction, [tables.key(probe.entry)])
+        return next((records[-1] for records in known.values()), None)
 
     def page(
         self,
@@ -136,11 +138,11 @@ class Log:
         head = self._head(transaction)
         seq, prev, now = head.seq, head.hash, datetime.now(UTC)
         keys = [tables.key(draft.entry) for draft in drafts]
-        known = self._latest(transaction, keys)
+        known = self._known(transaction, keys)
         results, rows = [], []
         for draft, key in zip(drafts, keys, strict=True):
             outcome = Outcome.NEW
-            if key and (earlier := known.get(key)):
+            if key and (earlier := _retried(draft.entry, known[key])):
                 outcome = _outcome(draft.entry, earlier.entry)
                 if outcome is not Outcome.REVISED:
                     results.append(Stored(outcome, earlier))
@@ -149,7 +151,7 @@ class Log:
             record = chain.linked(draft, seq + 1, now, prev)
             seq, prev = record.seq, record.hash
             if key:
-                known[key] = record
+                known[key].append(record)
             results.append(Stored(outcome, record))
             rows.append(tables.row(record, key))
         if rows:
@@ -158,9 +160,14 @@ class Log:
         self._left_at = Head(head.log, seq, prev)
         return results
 
-    def _latest(self, transaction: Transaction, keys: Sequence[Key | None]) -> dict[Key, Record]:
-        rows = tables.keyed(transaction, [*filter(None, keys)])
-        return {(job, once): self._record(seq, line) for seq, job, once, line in rows}
+    def _known(
+        self, transaction: Transaction, keys: Sequence[Key | None]
+    ) -> defaultdict[Key, list[Record]]:
+        """The records that have each key, oldest first."""
+        known = defaultdict[Key, list[Record]](list)
+        for seq, job, once, line in tables.keyed(transaction, [*filter(None, keys)]):
+            known[job, once].append(self._record(seq, line))
+        return known
 
     def _head(self, transaction: Transaction) -> Head:
         if head := tables.read_head(transaction):
@@ -171,6 +178,13 @@ class Log:
         if (record := chain.decoded(line)) and chain.sealed(line):
             return record
         raise StoreError.of(f"record {seq} in {self.database.name} is damaged", _VERIFY)
+
+
+def _retried(entry: Entry, earlier: Sequence[Record]) -> Record | None:
+    """Of those with its key, the record that an entry is compared with."""
+    if isinstance(entry, Decided):
+        return earlier[-1] if earlier else None
+    return next((one for one in earlier if not is_further_run(entry, one.entry)), None)
 
 
 def _outcome(entry: Entry, earlier: Entry) -> Outcome:

@@ -99,6 +99,7 @@ def test_a_retry_has_a_record_of_its_own_only_if_its_answer_changes(log, locatio
     timeout = replace(allow, decision="deny", findings=[finding("x") | {"verdict": "undecided"}])
     denial = replace(allow, decision="deny", findings=[finding("public")])
     lifted = replace(allow, overrides=["o1"])
+    warned = replace(denial, decision="allow", mode="warn", would_deny=True)
     new, repeated, revised, _ = Outcome
     cases = [
         (timeout, new, "deny", None),
@@ -110,6 +111,10 @@ def test_a_retry_has_a_record_of_its_own_only_if_its_answer_changes(log, locatio
         (timeout, repeated, "deny", 12),
         (lifted, revised, "allow", 13),
         (denial, revised, "deny", 14),
+        (warned, revised, "allow", 15),
+        (warned, repeated, "allow", 15),
+        (denial, revised, "deny", 16),
+        (replace(allow, mode="warn"), revised, "allow", 17),
     ]
     for entry, *expected in cases:
         [stored] = log.append([entry])
@@ -117,7 +122,28 @@ def test_a_retry_has_a_record_of_its_own_only_if_its_answer_changes(log, locatio
         assert [stored.outcome, kept.decision, kept.revises] == expected
     assert log.decision("acme", "again") == stored.record
     totals = log.totals(Filter(job="again"))
-    assert (totals.allowed, totals.denied, verify_log(location).fault) == (2, 3, None)
+    assert (totals.allowed, totals.denied, verify_log(location).fault) == (4, 4, None)
+
+
+def test_each_run_of_a_job_has_one_result(log, location):
+    plain = Finished(job=allowed("again").job, exit_status=0)
+    first, second = replace(plain, run="a"), replace(plain, run="b", exit_status=3)
+    new, repeated, _, conflict = Outcome
+    cases = [
+        (first, new, 11),
+        (second, new, 12),
+        (first, repeated, 11),
+        (replace(second, exit_status=0), conflict, 12),
+        (replace(first, run="c"), new, 13),
+        (plain, repeated, 11),
+        (replace(plain, exit_status=3), conflict, 11),
+    ]
+    for entry, *expected in cases:
+        [stored] = log.append([entry])
+        assert [stored.outcome, stored.record.seq] == expected
+    together = log.append([replace(plain, run=run) for run in "ded"])
+    assert [stored.record.seq for stored in together] == [14, 15, 14]
+    assert verify_log(location).intact
 
 
 def test_records_stand_or_fall_with_the_callers_transaction(log, location):

@@ -2,6 +2,8 @@
 
 from http import HTTPStatus
 
+from msgspec import UNSET
+
 from policykit.admission.decision import Judged
 from policykit.admission.hook.model import RefusedError
 from policykit.admission.hook.tokens import Caller
@@ -23,8 +25,11 @@ def record_result(log: Log, id: str, result: Result, caller: Caller, keep_output
         actor=caller.name,
         exit_status=result.exit_status,
         output_digest=kept.output_digest,
+        output_bytes=kept.output_bytes,
         output=kept.output and kept_text(Judged(Job(payload=None)))(kept.output),
         artifact=kept.artifact_digest,
+        run=kept.run or UNSET,
+        not_run=kept.not_run or UNSET,
     )
     [stored] = log.append([entry])
     if stored.outcome is Outcome.CONFLICT:

@@ -111,7 +111,10 @@ def _review_reply(ruling: Ruling) -> Response:
 
 
 async def result(request: Request) -> Response:
-    """Records how a job ended. Its output is kept as a digest, unless the hook keeps text."""
+    """Records how a job ended. Its output is kept as a digest, unless the hook keeps text.
+
+    Each `run` of a job has one result. The same again is a retry, and another is 409.
+    """
     hook, outcome = request.hook, request.json(Outcome)
     record = partial(record_result, hook.log, request.path["id"], outcome, request.caller)
     return receipt_response(await hook.blocking(partial(record, hook.options.keep_output)))
