@@ -66,6 +66,7 @@ class _Finding(Struct):
 
 class _Named(Struct):
     id: str
+    install: str | None = None
 
 
 class _Answer(Struct):
@@ -83,15 +84,26 @@ def answered_findings(value: Any, job: Job) -> list[Finding]:
         answer = msgspec.convert(value, _Answer)
     except msgspec.ValidationError as cause:
         raise error(f"the hook's answer is not a decision: {cause}") from None
-    named = (answer.job.id, answer.artifact_digest) if answer.job else None
-    if answer.decision == "allow" and named not in (None, (job.id, job.artifact_digest)):
-        raise error("the hook's answer is about another job, or another artifact")
+    _require_about(answer, job)
     findings = [one.finding(job) for one in answer.findings]
     if answer.would_deny:
         findings = [_warned(finding) if _denies(finding) else finding for finding in findings]
     if any(map(_denies, findings)) != (answer.decision == "deny"):
         raise error(f"the hook's answer is `{answer.decision}`, but its findings say otherwise")
     return findings
+
+
+def _require_about(answer: _Answer, job: Job) -> None:
+    if not (answer.job and answer.job.id):
+        # A hook that could not even read the job denies it without knowing its name.
+        if answer.decision == "allow":
+            raise error("the hook's answer is an allow that names no job")
+        return
+    # The hook may supply an install that the job leaves out.
+    install = job.install or answer.job.install
+    named = answer.job.id, answer.job.install, answer.artifact_digest
+    if named != (job.id, install, job.artifact_digest):
+        raise error("the hook's answer is about another job, or another artifact")
 
 
 def _denies(finding: Finding) -> bool:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from policykit.admission.runner.commands import planner_in
 from policykit.admission.wire import digest
-from policykit.core.errors import error
+from policykit.core.errors import PolicykitError, Problem, error
 from policykit.core.files import read_stream
 from policykit.jobs import action
 from policykit.jobs.adapters import adapter_for, unwrapped
@@ -25,6 +25,10 @@ _PLANNERS = ("terraform", "tofu")
 _SHOW_SECONDS = 300
 # `terraform show` lists these in another order on each run.
 _UNORDERED = ("relevant_attributes", "checks")
+
+
+class ChangedError(PolicykitError):
+    """An artifact is no longer what was judged."""
 
 
 class Artifact(Struct, frozen=True):
@@ -42,9 +46,15 @@ class Artifact(Struct, frozen=True):
     def __repr__(self) -> str:
         return f"Artifact({self.name!r})"
 
+    def require_rereadable(self) -> None:
+        if self.path and not self.path.is_file():
+            message = f"{self.name} is a pipe or a device, so the command cannot read it again"
+            raise error(message, help="save it in a file, or give it as `-`, on standard input")
+
     def require_unchanged(self) -> None:
-        if self.path and read_job_bytes(self.path) != self.content:
-            raise error(f"{self.name} changed after it was judged, so nothing was run")
+        if self.path and _content_now(self.path) != self.content:
+            message = f"{self.name} changed after it was judged, so nothing was run"
+            raise ChangedError(Problem(message))
 
     def is_at(self, path: str | Path) -> bool:
         return self.path is not None and os.path.realpath(path) == os.path.realpath(self.path)
@@ -74,13 +84,21 @@ def matched(job: Job, artifact: Artifact, command: Sequence[str]) -> Job:
         if script not in (step["script"].strip() for step in steps if step["script"]):
             raise error(f"{artifact.name} is not the script of any step of this action")
         return job
-    held = unwrapped(job_in(artifact, command))
+    held = job_in(artifact, command)
     if isinstance(job.payload, Missing):
         return replace(job, payload=held.payload, locate=held.locate)
+    held = unwrapped(held)
     if _comparable(held.payload) != _comparable(job.payload):
         help = f"admit {artifact.name} itself, or make the job from it again"
         raise error(f"the job does not describe {artifact.name}, which would be applied", help=help)
     return replace(job, payload=held.payload)
+
+
+def _content_now(path: Path) -> bytes | None:
+    try:
+        return read_job_bytes(path) if path.is_file() else None
+    except (OSError, PolicykitError):
+        return None
 
 
 def _comparable(payload: Any) -> Any:

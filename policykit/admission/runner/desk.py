@@ -1,6 +1,7 @@
 """Where a runner has its jobs decided, and says how they ended."""
 
 import json
+import re
 import uuid
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -13,9 +14,10 @@ from policykit.admission.decision import Decision
 from policykit.admission.gate import Gate
 from policykit.admission.wire import Outcome, job_data
 from policykit.core.errors import error
-from policykit.jobs.adapters import unwrapped
-from policykit.jobs.decoding import refuse_deep_nesting
-from policykit.jobs.model import Job
+from policykit.jobs.adapters import adapter_for, unwrapped
+from policykit.jobs.model import Job, Missing
+
+_STRING_OR_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*+")|Infinity')
 
 
 class Desk(Protocol):
@@ -40,8 +42,18 @@ class Unrecorded(Struct, frozen=True):
 def posted(job: Job) -> tuple[Job, bytes]:
     """The job with an id, which makes a retry harmless, and its body for `POST /v1/admit`."""
     job = replace(unwrapped(job), id=job.id or uuid.uuid4().hex)
-    refuse_deep_nesting(job.payload, job.locate)
+    if not isinstance(job.payload, Missing):
+        # The hook would decode or unwrap once more a payload that is in no known format.
+        adapter_for(job)
     try:
-        return job, json.dumps(job_data(job), allow_nan=False, separators=(",", ":")).encode()
+        return job, _json(job_data(job)).encode()
     except (TypeError, ValueError):
         raise error("this job holds a value that JSON cannot", job.locate(())) from None
+
+
+def _json(value: object) -> str:
+    try:
+        return json.dumps(value, allow_nan=False, separators=(",", ":"))
+    except ValueError:
+        # A number such as `1e400` was read as infinite, and is sent as one that will be too.
+        return _STRING_OR_INFINITY.sub(lambda found: found[1] or "1e400", json.dumps(value))

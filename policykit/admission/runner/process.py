@@ -27,6 +27,7 @@ class Ended(Struct, frozen=True):
     status: int
     """As a shell gives it: 128 and the number of a signal, or 127 for a program not found."""
     output_digest: str
+    output_bytes: int
     tail: bytes
     """The end of both streams, in the order in which they were read."""
 
@@ -37,7 +38,7 @@ class Ended(Struct, frozen=True):
 
 def run_command(command: Sequence[str], stdin: bytes | None = None, stdout: int = 1) -> Ended:
     """`stdout` is the descriptor that gets the command's standard output."""
-    whole, tail = hashlib.sha256(), b""
+    whole, size, tail = hashlib.sha256(), 0, b""
     with ExitStack() as stack:
         given = None
         if stdin is not None:
@@ -58,14 +59,16 @@ def run_command(command: Sequence[str], stdin: bytes | None = None, stdout: int 
             tail = f"error: cannot run `{command[0]}`: {cause.strerror}\n".encode(errors="replace")
             _pass_on(2, tail)
             whole.update(tail)
+            size = len(tail)
             status = 127 if isinstance(cause, FileNotFoundError) else 126
         else:
             with _forwarding(child, at_terminal), child:
                 for chunk in _relayed(child, stdout):
                     whole.update(chunk)
+                    size += len(chunk)
                     tail = (tail + chunk)[-_TAIL_BYTES:]
             status = child.returncode if child.returncode >= 0 else 128 - child.returncode
-    return Ended(status, f"sha256:{whole.hexdigest()}", tail)
+    return Ended(status, f"sha256:{whole.hexdigest()}", size, tail)
 
 
 def _relayed(child: subprocess.Popen[bytes], stdout: int) -> Iterator[bytes]:

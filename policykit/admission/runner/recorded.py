@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from policykit import log
 from policykit.admission.decision import Decision, Judged
@@ -51,4 +52,10 @@ class Recorded(Struct, frozen=True):
                 f"the job `{job.id}` was already decided, with other content or another answer"
             )
             raise error(message, help="give this one an id of its own")
-        return answered_findings({"decision": entry.decision, "findings": entry.findings}, job)
+        answer = {
+            "decision": entry.decision,
+            "findings": entry.findings,
+            "job": asdict(entry.job),
+            "artifact_digest": entry.artifact,
+        }
+        return answered_findings(answer, job)

@@ -1,10 +1,12 @@
 """A command, the jobs that describe it, and the files that it applies."""
 
 import os
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policykit.admission.decision import Decision, Judged
 from policykit.admission.kept import kept_text
@@ -44,6 +46,8 @@ class Run(Struct, frozen=True):
                 jobs = [matched(jobs[0], files[0], command)]
             if plan and not files[0].is_at(plan):
                 raise error(f"the command applies {plan}, and not {path}")
+        for file in files if command else ():
+            file.require_rereadable()
         seen = (*words_of(command), *pieces_of(command))
         words = [part for word in seen for part in (word, word.partition("=")[2])]
         unseen = (one for one in files if one.path and not any(map(one.is_at, filter(None, words))))
@@ -67,15 +71,25 @@ def record(desk: Desk, decision: Decision, ended: Ended) -> None:
     text = hide(ended.tail.decode(errors="replace"))
     # Where the tail was cut, it may start with the rest of a secret.
     text = text[max(map(len, secrets), default=0) if ended.is_cut else 0 :][-_TEXT_KEPT:]
+    outcome = Outcome(
+        exit_status=ended.status,
+        output=text,
+        output_digest=ended.output_digest,
+        output_bytes=ended.output_bytes,
+    )
+    _report(desk, jobs, outcome)
+
+
+def record_change(desk: Desk, decision: Decision) -> None:
+    """An allow with no result would read as a command that may have run."""
+    jobs = [judged.job for judged in decision.jobs]
+    _report(desk, jobs, Outcome(exit_status=2, not_run="artifact_changed"))
+
+
+def _report(desk: Desk, jobs: Sequence[Job], outcome: Outcome) -> None:
+    outcome = replace(outcome, run=uuid.uuid4().hex)
     for job in jobs:
-        outcome = Outcome(
-            install=job.install,
-            exit_status=ended.status,
-            output=text,
-            output_digest=ended.output_digest,
-            artifact_digest=job.artifact_digest,
-        )
-        desk.finish(job, outcome)
+        desk.finish(job, replace(outcome, install=job.install, artifact_digest=job.artifact_digest))
 
 
 def _plan_of(command: Sequence[str], jobs: Sequence[Job]) -> Path | None:

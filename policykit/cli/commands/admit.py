@@ -14,8 +14,8 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -40,7 +40,7 @@ from policykit.output.listing import Listing, Section
 
 _STDIN = "<stdin>"
 _HOOKS_OWN = (
-    "app rules package trust lock opa_url date checkov preflight enable disable approval "
+    "app rules package trust lock engine opa_url date checkov preflight enable disable approval "
     "approval_key cloud region input scp log keep_output"
 )
 _NEEDS = {"token_file": "server", "ca_file": "server", "keep_output": "log"}
@@ -104,8 +104,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run_bound(arguments: argparse.Namespace) -> int:
-    from policykit.admission.runner.artifact import Artifact
-    from policykit.admission.runner.running import Run, record
+    from policykit.admission.runner.artifact import Artifact, ChangedError
+    from policykit.admission.runner.running import Run, record, record_change
 
     files = [
         Artifact(_STDIN, job_bytes(sys.stdin.buffer, _STDIN))
@@ -127,19 +127,28 @@ def _run_bound(arguments: argparse.Namespace) -> int:
             note = f"note: the command does not name {name}, so it may apply something else"
             print(note, file=sys.stderr)
         sys.stdout.flush()
-        ended = planned.execute(decision, stdout=1 if is_commands else 2)
         try:
+            ended = planned.execute(decision, stdout=1 if is_commands else 2)
+        except ChangedError:
+            with _or_warn("the log does not say that nothing was run"):
+                record_change(desk, decision)
+            raise
+        with _or_warn("the command ran, but its result is not logged"):
             record(desk, decision, ended)
-        except PolicykitError as cause:
-            print(
-                f"warning: the command ran, but its result is not logged: {cause}", file=sys.stderr
-            )
     return ended.status
+
+
+@contextmanager
+def _or_warn(what: str) -> Iterator[None]:
+    try:
+        yield
+    except PolicykitError as cause:
+        print(f"warning: {what}: {cause}", file=sys.stderr)
 
 
 def _desk(arguments: argparse.Namespace) -> AbstractContextManager[Desk]:
     for key in _HOOKS_OWN.split() if arguments.server is not None else ():
-        if getattr(arguments, key):
+        if (given := getattr(arguments, key)) and (key, given) != ("engine", "auto"):
             message = f"`{_flag(key)}` has no effect with `--server`, as the hook decides"
             raise error(message, help="give it to `policykit serve`")
     for key, needed in _NEEDS.items():

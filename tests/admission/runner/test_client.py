@@ -23,6 +23,7 @@ spec:
 """
 HARMLESS = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
 ALLOW = {"schema_version": 1, "decision": "allow", "findings": []}
+NAMELESS = json.dumps(ALLOW).encode()
 FAULT = {"rule": "r", "verdict": "violated", "severity": "error", "subject": "s", "message": "m"}
 ADMINISTRATOR = {"Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
 
@@ -47,13 +48,19 @@ def hook(tmp_path_factory):
 
 @contextmanager
 def answering(*answers):
-    """Gives each status and body in turn, and then the last again. Yields its URL and requests."""
+    """Gives each status and body in turn, and then the last again. Yields its URL and requests.
+
+    A body that is a mapping names the job that was asked about, unless it says otherwise.
+    """
     asked = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             asked.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             status, body = answers[min(len(asked), len(answers)) - 1]
+            if isinstance(body, dict):
+                job = {key: asked[-1].get(key) for key in ("id", "install")}
+                body = {"job": job, "artifact_digest": asked[-1].get("artifact_digest"), **body}
             if status:
                 self.send_response(status)
                 self.send_header("Location", "/elsewhere")
@@ -76,6 +83,29 @@ def answering(*answers):
 def test_the_output_is_that_of_deciding_here(tmp_path, hook, job, format):
     words = ["admit", write(tmp_path, "job.yaml", job), "--format", format]
     assert run(*words, *hook.signed_in) == run(*words, "--app", LEDGER)
+
+
+@pytest.mark.parametrize(
+    ("job", "status"),
+    [
+        (json.dumps({"manifest": HARMLESS}), 0),
+        (json.dumps({"manifest": PRIVILEGED}), 1),
+        (json.dumps({**HARMLESS, "data": {"a": 0, "b": '"Infinity'}}).replace("0", "-1e400"), 0),
+        (json.dumps({"manifest": {"manifest": HARMLESS}}), 2),
+        (json.dumps({"manifest": json.dumps(json.dumps(HARMLESS))}), 2),
+        (json.dumps({"payload": json.dumps(json.dumps(HARMLESS))}), 2),
+        (json.dumps(json.dumps(HARMLESS)), 2),
+        (json.dumps([json.dumps(HARMLESS)]), 2),
+    ],
+)
+def test_a_job_is_unwrapped_as_far_on_every_way(tmp_path, hook, job, status):
+    path, bare = write(tmp_path, "job.json", job), {"payload": None, "missing": "artifact"}
+    here = run("admit", path, "--app", LEDGER)
+    assert here.status == status
+    assert run("admit", path, *hook.signed_in) == here
+    assert run("admit", path, "--app", LEDGER, "--log", tmp_path / "log.db") == here
+    words = [write(tmp_path, "bare.json", bare), "--artifact", path, "--app", LEDGER]
+    assert run("admit", *words).status == status
 
 
 def test_a_witness_survives_the_journey(tmp_path, hook):
@@ -121,6 +151,15 @@ def test_the_hook_gets_the_result_of_a_command(tmp_path, hook):
     assert finished["artifact"] == decided["artifact"] is not None
 
 
+def test_and_of_each_further_run(tmp_path, hook):
+    words = ["admit", write(tmp_path, "job.json", HARMLESS), "--id", "stable", *hook.signed_in]
+    for script in ("echo one", "echo one", "exit 3"):
+        assert "warning" not in run(*words, "--", "sh", "-c", script).err
+    results = hook.records(job="stable", kinds=["result"])
+    ends = sorted((one["seq"], one["exit_status"], one["output_bytes"]) for one in results)
+    assert [end[1:] for end in ends] == [(0, 4), (0, 4), (3, 0)]
+
+
 @pytest.mark.parametrize(
     "answer",
     [
@@ -131,6 +170,12 @@ def test_the_hook_gets_the_result_of_a_command(tmp_path, hook):
         (200, {**ALLOW, "findings": [FAULT]}),
         (200, {**ALLOW, "schema_version": 2}),
         (200, {**ALLOW, "job": {"id": "another"}}),
+        (200, NAMELESS),
+        (200, {**ALLOW, "job": None}),
+        (200, {**ALLOW, "job": {"id": ""}}),
+        (200, {**ALLOW, "job": {"id": "a", "install": "globex"}}),
+        (200, {**ALLOW, "artifact_digest": None}),
+        (200, {"decision": "deny", "findings": [FAULT], "job": {"id": "another"}}),
         (307, ALLOW),
         (500, ALLOW),
         (503, ALLOW),
@@ -140,9 +185,23 @@ def test_the_hook_gets_the_result_of_a_command(tmp_path, hook):
 def test_an_odd_answer_runs_nothing(tmp_path, answer):
     path, mark = write(tmp_path, "job.json", HARMLESS), tmp_path / "ran"
     with answering(answer) as (url, asked):
-        assert run("admit", path, "--server", url, "--", "touch", mark).status == 2
+        words = [path, "--id", "a", "--install-id", "acme", "--server", url]
+        assert run("admit", *words, "--", "touch", mark).status == 2
     assert not mark.exists()
     assert len(asked) == (3 if answer[0] in (503, None) else 1)
+
+
+def test_a_denial_need_not_name_the_job(tmp_path):
+    with answering((200, {"decision": "deny", "findings": [FAULT], "job": {"id": ""}})) as (url, _):
+        assert run("admit", write(tmp_path, "job.json", HARMLESS), "--server", url).status == 1
+
+
+def test_a_result_that_is_sent_again_is_of_the_same_run(tmp_path):
+    path = write(tmp_path, "job.json", HARMLESS)
+    with answering((200, ALLOW), (None, None), (200, {})) as (url, asked):
+        assert run("admit", path, "--server", url, "--", "true").status == 0
+    assert asked[1]["run"]
+    assert asked[1] == asked[2]
 
 
 def test_a_retry_is_the_same_job(tmp_path):
@@ -191,6 +250,8 @@ def test_a_silent_or_absent_hook_does_not_allow(tmp_path, listens):
         (["--server", ""], "must be like"),
         (["--server", "https://127.0.0.1", "--ca-file", __file__], "PEM certificates"),
         (["--server", "https://127.0.0.1", "--package", "security-advanced"], "has no effect"),
+        (["--server", "https://127.0.0.1", "--engine", "opa"], "has no effect"),
+        (["--server", "https://127.0.0.1", "--engine", "embedded"], "has no effect"),
         (["--token-file", __file__], "needs `--server`"),
     ],
 )

@@ -75,18 +75,42 @@ def test_nor_does_one_that_cannot_be_logged(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_nor_one_whose_file_changes_after_the_decision(tmp_path, monkeypatch):
+@pytest.mark.parametrize("removed", [False, True])
+def test_nor_one_whose_file_changes_after_the_decision(tmp_path, monkeypatch, removed):
     decide = Gate.decide
 
     def then_swap(*arguments):
-        write(tmp_path, "job.json", {**HARMLESS, "kind": "Pod"})
+        path = write(tmp_path, "job.json", {**HARMLESS, "kind": "Pod"})
+        if removed:
+            path.unlink()
         return decide(*arguments)
 
     monkeypatch.setattr(Gate, "decide", then_swap)
-    result = admit("--", "touch", "ran")
+    result = admit("--log", "log.db", "--", "touch", "ran")
     assert result.status == 2
     assert "changed after it was judged" in result.err
     assert not (tmp_path / "ran").exists()
+    _, finished = records()
+    assert (finished["exit_status"], finished["not_run"]) == (2, "artifact_changed")
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("{} -- true", 2),
+        ("job.json --artifact {} -- true", 2),
+        ("{} --artifact job.json -- true", 0),
+        ("job.json --artifact {}", 0),
+    ],
+)
+def test_a_pipe_is_no_artifact_for_a_command(tmp_path, words, status):
+    source, sink = os.pipe()
+    os.write(sink, json.dumps(HARMLESS).encode()), os.close(sink)
+    words = words.format(f"/dev/fd/{source}").split()
+    result = run("admit", "--rules", "allow.rego", "--log", "log.db", *words)
+    os.close(source)
+    assert result.status == status
+    assert ("is a pipe" in result.err) == (status == 2) != (tmp_path / "log.db").exists()
 
 
 @pytest.mark.parametrize(
@@ -108,6 +132,15 @@ def test_the_log_has_the_artifact_status_and_output(tmp_path, keep, text):
     )
     assert (finished["exit_status"], finished["output"]) == (3, text)
     assert finished["output_digest"] == digest(b"it is hunter22\n")
+    assert finished["output_bytes"] == len(b"it is hunter22\n")
+    assert run("log", "verify", "--log", "log.db").status == 0
+
+
+def test_every_run_of_one_id_has_a_result():
+    for script in ("true", "true", "head -c 300000 /dev/zero; exit 3"):
+        assert "warning" not in admit("--log", "log.db", "--id", "a", "--", "sh", "-c", script).err
+    ends = [(one["exit_status"], one["output_bytes"]) for one in records()[1:]]
+    assert ends == [(0, 0), (0, 0), (3, 300_000)]
     assert run("log", "verify", "--log", "log.db").status == 0
 
 
