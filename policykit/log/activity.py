@@ -154,7 +154,9 @@ class _Tally:
                 if self._overlaps(record.time, record.time):
                     self._add_job(record, entry)
             case Finished(job=job) if job.id and (job.install, job.id) in self._awaited:
-                self._results[self._awaited[job.install, job.id]] = entry
+                seq = self._awaited[job.install, job.id]
+                if not (entry.not_run and seq in self._results):
+                    self._results[seq] = entry
             case Overridden(change="created"):
                 use = OverrideUse(seq=record.seq, time=record.time, override=entry)
                 self._overrides[entry.id] = use

@@ -17,6 +17,8 @@ def detail(entry: Entry) -> str:
     match entry:
         case Decided():
             return "; ".join(str(finding.get("message")) for finding in entry.findings)
+        case Finished(not_run=str()):
+            return "not run: the artifact changed"
         case Finished():
             return f"exit status {entry.exit_status}"
         case Overridden():

@@ -12,6 +12,7 @@ from policykit.admission.runner.mentions import PLANNER, SEPARATOR, may_apply, s
 from policykit.core.errors import error
 
 _PLANNER = re.compile(PLANNER)
+_THEN = (";", "&&", "||")
 _VERBS = ("plan", "apply", "destroy")
 _TAKES_A_VALUE = re.compile(
     r"--?(backup|exclude|lock-timeout|parallelism|replace|state|state-out|target|var|var-file)"
@@ -19,8 +20,12 @@ _TAKES_A_VALUE = re.compile(
 _DESCRIPTOR = re.compile(r"(?<=\s)\d(?=[<>])")
 _EXPANDED = re.compile(r"[$`*?~]")
 _MOVES = re.compile(r"cd|pushd|-C|--chdir(=.*)?")
+_OTHER_USER = re.compile(r"(.*/)?(su|sudo|runuser)")
+_LOGIN = re.compile(r"-|--login|-[a-zA-Z]{0,2}[il][a-zA-Z]{0,2}")
+# Where the output of several commands may be taken as one.
+_COMPOUND = re.compile(r"[(`]|<<|(;|}|\bdone|\bfi) \|(?!\|)")
 _SUBSTITUTION = re.compile(r"\$\(|`")
-_SHELL = re.compile(r"(.*/)?((a|ba|da|fi|k|mk|z)?sh|flock)")
+_SHELL = re.compile(r"(.*/)?((a|ba|da|fi|k|mk|z)?sh|flock|su|runuser|script)")
 _SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*")
 # What these run does not get the words that are written, or not this machine's files.
 _RELAY = re.compile(r"(.*/)?(ssh|xargs|parallel)")
@@ -118,8 +123,24 @@ def _split(script: str) -> list[str]:
 
 def _unaccounted(words: Sequence[str], calls: Sequence[Call]) -> list[str]:
     """The words that are no part of a call, or may run something else on its way."""
-    taken = {place for call in calls for place in call.places}
+    taken = {place for call in calls for place in call.places}.union(*_messages(words))
     return [word for at, word in enumerate(words) if at not in taken or _SUBSTITUTION.search(word)]
+
+
+def _messages(words: Sequence[str]) -> Iterator[range]:
+    """The places of each `echo` whose output nothing takes."""
+    if _COMPOUND.search(" ".join(word for word in words if " " not in word)):
+        return
+    for start in (at for at, word in enumerate(words) if word == "echo"):
+        end = start + len(_simple(words[start:]))
+        if words[start - 1] in _THEN and end < len(words) and words[end] in _THEN:
+            yield range(start, end)
+
+
+def _moves(before: Sequence[str]) -> bool:
+    """A login begins in the other user's home."""
+    from_switch = dropwhile(lambda word: not _OTHER_USER.fullmatch(word), before)
+    return any(map(_MOVES.fullmatch, before)) or any(map(_LOGIN.fullmatch, from_switch))
 
 
 def _simple(words: Iterable[str]) -> list[str]:
@@ -148,6 +169,6 @@ def _calls(words: Sequence[str]) -> Iterator[Call]:
             del plain[0]
         if plain and plain[0] in _VERBS:
             chdir = [word for word in rest if word.startswith("-chdir=")][-1:]
-            moved = is_terragrunt or any(map(_MOVES.fullmatch, words[:index]))
+            moved = is_terragrunt or _moves(words[:index])
             places = range(index, index + 1 + len(rest))
             yield Call([program, *chdir], plain[0], plain[1:], moved, places)

@@ -37,6 +37,11 @@ from policykit.admission.runner.commands import applied_plan
         ("sh -c 'terraform -chdir=$DIR init && terraform plan -destroy'", None),
         ("ssh host 'terraform -chdir=a plan -destroy'", None),
         ("make apply", None),
+        ("su deployer -c 'terraform apply p'", "p"),
+        ("su - deployer -c 'terraform apply /plans/p'", "/plans/p"),
+        ("script -qec 'terraform apply p' log", "p"),
+        ("sh -c 'echo \"Now for terraform apply\"; terraform apply p | tee log'", "p"),
+        ("sh -c 'terraform apply p || echo \"terraform apply failed (see above)\"'", "p"),
     ],
 )
 def test_the_plan_is_found(line, plan):
@@ -59,6 +64,8 @@ def test_the_plan_is_found(line, plan):
         ("sh -c 'terraform apply $PLAN'", "cannot tell"),
         ("sh -c '(cd infra && terraform apply p)'", "cannot tell"),
         ("env -C infra terraform apply p", "cannot tell"),
+        ("su - deployer -c 'terraform apply p'", "cannot tell"),
+        ("sudo -iu deployer terraform apply p", "cannot tell"),
     ],
 )
 def test_an_apply_of_anything_else_is_refused(line, why):
@@ -77,7 +84,10 @@ def test_an_apply_of_anything_else_is_refused(line, why):
         "echo `terraform destroy`",
         "eval 'terraform apply q'",
         "trap 'terraform destroy' EXIT",
-        "su -c 'terraform apply p' deployer",
+        "echo 'terraform apply' | sh",
+        "(true; echo 'terraform apply'; true) | sh",
+        "{ true; echo 'terraform apply'; } | sh",
+        "sh -c \"echo 'terraform apply'\" | sh",
         "ssh host terraform apply p",
         "ssh host 'terraform -chdir=\"my plan\" apply'",
         "ssh host sh -c 'true; terraform apply p'",
@@ -88,7 +98,7 @@ def test_an_apply_of_anything_else_is_refused(line, why):
         "echo \"\\\\terra'form' apply\" | sh",
         "python -c \"run(['terraform', 'apply'])\"",
         "docker run hashicorp/terraform:1.9 apply",
-        "kubectl exec pod -- su -c 'terraform apply'",
+        "kubectl exec pod -- env -S 'terraform apply'",
         "TF=terraform; $TF apply",
         "${TF:-terraform} apply",
         "$(which terraform) apply",

@@ -92,6 +92,7 @@ def test_nor_one_whose_file_changes_after_the_decision(tmp_path, monkeypatch, re
     assert not (tmp_path / "ran").exists()
     _, finished = records()
     assert (finished["exit_status"], finished["not_run"]) == (2, "artifact_changed")
+    assert "not run: the artifact changed" in run("log", "show", "--log", "log.db").out
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 import policykit
 from policykit.checks.settings import KEYS
 from policykit.core.errors import PolicykitError
+from policykit.log import Finished
 from policykit.log.activity import activity
 from policykit.review.diff.compare import compare_apps
 from policykit.review.report.circumstances import Since
@@ -233,6 +234,17 @@ def test_the_log_shows_what_ran_and_whether_it_can_be_trusted(tmp_path):
     assert "damaged" not in report.page.text
     damaged = Written(app, activity=activity(location))
     assert words(damaged.sections["summary"]).startswith("The log is damaged")
+
+
+@pytest.mark.parametrize(("ran_before", "said"), [(False, "was not run"), (True, "status -9")])
+def test_an_action_is_shown_as_not_run_only_if_it_never_was(tmp_path, ran_before, said):
+    entries = one_of_each()
+    job = next(entry.job for entry in entries if isinstance(entry, Finished))
+    entries = [entry for entry in entries if ran_before or not isinstance(entry, Finished)]
+    entries.append(Finished(job=job, exit_status=2, run="second", not_run="artifact_changed"))
+    with opened(location := tmp_path / "log.db", entries):
+        report = Written(sample_app(tmp_path / "app"), activity=activity(location))
+    assert said in report.rows("Actions that were asked for")[0][3]
 
 
 def test_the_schema_has_the_vendors_keys():

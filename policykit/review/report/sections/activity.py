@@ -153,6 +153,8 @@ def _action(run: Run) -> Row:
         details += [*_listing("Source", run.action.source), *_listing("Input", run.action.input)]
     if (result := run.result) is None:
         return _job(run, *details, aside("The runner reported no result."))
+    if result.not_run:
+        return _job(run, *details, aside("It was not run: its artifact changed."))
     details += _listing("Output", result.output)
     digest = (", output ", code(result.output_digest)) if result.output_digest else ()
     return _job(run, *details, aside(f"Exit status {result.exit_status}", *digest))
