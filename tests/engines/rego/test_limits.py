@@ -71,13 +71,23 @@ def yaml_bomb():
     [
         ("yaml.unmarshal", "\n".join(yaml_bomb())),
         ("yaml.unmarshal", "- " * 50_000),
+        ("yaml.unmarshal", "[" * 2_000 + "]" * 2_000),
         ("json.unmarshal", "[" * 50_000),
+        ("json.is_valid", "[" * 10_001 + "]" * 10_001),
+        ("json.is_valid", '{"]\\"":' * 10_001 + "1" + "}" * 10_001),
     ],
-    ids=["aliases", "deep YAML", "deep JSON"],
+    ids=["aliases", "deep YAML", "YAML brackets", "deep JSON", "JSON arrays", "JSON objects"],
 )
 def test_explosive_text_in_the_input_is_an_error(function, text):
     with pytest.raises(EvaluationError):
         compiled(f"p := {function}(input)").evaluate("data.t.p", text, limits=SMALL)
+
+
+@pytest.mark.parametrize(
+    "text", ["[" + "[]," * 20_000 + "1]", '"\\"' + "[" * 20_000 + '"'], ids=["wide", "quoted"]
+)
+def test_many_brackets_are_not_depth(text):
+    assert compiled("p := json.is_valid(input)").evaluate("data.t.p", text) is True
 
 
 @pytest.mark.parametrize(

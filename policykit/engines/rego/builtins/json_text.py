@@ -1,5 +1,7 @@
 """Reading and writing JSON, as Go does."""
 
+import re
+from itertools import accumulate
 from json import JSONDecodeError
 
 from policykit.engines.rego.budget import allocate
@@ -10,6 +12,10 @@ from policykit.engines.rego.numbers import MAX_DIGITS
 from policykit.engines.rego.values import Object, Value, loads, marshal, to_json
 
 _OPTIONS = {"pretty": bool, "indent": str, "prefix": str}
+_MAX_DEPTH = 10_000
+"""Go refuses deeper text. Where Python's own parser stops depends on its version."""
+_NOT_BRACKETS = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[^][{}"]+')
+_DEPTH_CHANGES = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
 def _marshal_with_options(value: Value, options: Object) -> str:
@@ -34,8 +40,17 @@ def _indented(value: Value, margin: str, indent: str) -> str:
     return f"{{{','.join(lines)}{margin}}}"
 
 
+def _is_too_deep(text: str) -> bool:
+    if text.count("[") + text.count("{") <= _MAX_DEPTH:
+        return False
+    changes = map(_DEPTH_CHANGES.__getitem__, _NOT_BRACKETS.sub("", text))
+    return max(accumulate(changes, initial=0)) > _MAX_DEPTH
+
+
 def unmarshal(text: str) -> Value:
     allocate(len(text) * 8)
+    if _is_too_deep(text):
+        raise HaltError(f"a JSON text is nested more than {_MAX_DEPTH:,} levels deep")
     try:
         return loads(text)
     except JSONDecodeError as cause:

@@ -10,7 +10,7 @@ from policykit.engines.rego.budget import allocate, spend
 from policykit.engines.rego.builtins import Table
 from policykit.engines.rego.builtins.encodings import decode_base64
 from policykit.engines.rego.builtins.operands import succeeds, utf8
-from policykit.engines.rego.errors import BuiltinError
+from policykit.engines.rego.errors import BuiltinError, HaltError
 from policykit.engines.rego.numbers import exact, general_format
 from policykit.engines.rego.values import Object, Value, dumps, to_json
 
@@ -98,7 +98,11 @@ def _first_document(text: str, loader: type[_Loader] = _Loader) -> Value:
     try:
         node = next(yaml.compose_all(utf8(text), loader), None)
     except yaml.YAMLError as cause:
-        raise BuiltinError(getattr(cause, "problem", None) or "the text is not YAML") from None
+        problem = getattr(cause, "problem", None) or "the text is not YAML"
+        if "nesting depth" in problem:
+            # OPA reads deeper than libyaml, so "undefined" would let brackets hide a document.
+            raise HaltError("a YAML text is nested too deeply") from None
+        raise BuiltinError(problem) from None
     return None if node is None else _value(node)
 
 
