@@ -2,6 +2,7 @@
 
 import binascii
 from base64 import b64decode, b64encode
+from collections.abc import Sequence
 
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from msgspec import to_builtins
@@ -12,7 +13,8 @@ from policykit.core.errors import PolicykitError, Problem, did_you_mean, error
 from policykit.fleet.model import ConflictError, ForbiddenError, NotFoundError, Release
 from policykit.fleet.tables import Fleet
 from policykit.log import Emitted
-from policykit.packages.bundle import open_archive
+from policykit.packages.bundle import archive_digest, open_archive, peek
+from policykit.packages.infrastructure import Infrastructure
 from policykit.packages.model import Package, version_order
 from policykit.store import StoreError, Transaction
 
@@ -96,24 +98,35 @@ def find(fleet: Fleet, reference: str, tenant: str | None = None) -> Release:
 def load(fleet: Fleet, release: Release, within: Transaction | None = None) -> Package:
     """Raises `PolicykitError` unless it has its digest, and a key trusted now signed it."""
     with fleet.reading(within) as transaction:
-        require(fleet, release, transaction)
-        sql = f"SELECT archive FROM fleet_releases WHERE {_ONE}"
-        [(text,)] = transaction.rows(sql, _key(release))
-        keys = _keys(transaction, release.tenant)
-    try:
-        archive = b64decode(text)
-    except binascii.Error:
-        raise StoreError.of(f"the archive of `{release}` is damaged") from None
+        archive, keys = _archive(fleet, release, transaction), _keys(transaction, release.tenant)
     package = _opened(archive, keys, release.digest, f"`{release}`")
     if (package.name, package.version) != (release.name, release.version):
         raise StoreError.of(f"the archive of `{release}` holds another package")
     return package
 
 
+def infrastructure(fleet: Fleet, release: Release) -> Sequence[Infrastructure]:
+    """What it lists, even if its key is no longer trusted. Only what `load` gives may be run."""
+    with fleet.reading() as transaction:
+        archive = _archive(fleet, release, transaction)
+    if archive_digest(archive) != release.digest:
+        raise error(f"the archive of `{release}` is not the one that was added")
+    return peek(archive, f"`{release}`").infrastructure
+
+
 def require(fleet: Fleet, release: Release, transaction: Transaction) -> None:
     held = transaction.rows(f"SELECT digest FROM fleet_releases WHERE {_ONE}", _key(release))
     if not _sees(fleet, release) or held != [(release.digest,)]:
         raise NotFoundError(Problem(f"the fleet has no package `{release}`"))
+
+
+def _archive(fleet: Fleet, release: Release, transaction: Transaction) -> bytes:
+    require(fleet, release, transaction)
+    [(text,)] = transaction.rows(f"SELECT archive FROM fleet_releases WHERE {_ONE}", _key(release))
+    try:
+        return b64decode(text)
+    except binascii.Error:
+        raise StoreError.of(f"the archive of `{release}` is damaged") from None
 
 
 def _opened(

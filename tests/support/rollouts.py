@@ -66,12 +66,12 @@ class Cloud:
             text = f'ACCOUNT = "{root / id}"\nTOKEN = "{SECRET}{id}"\n'
             (root / "credentials" / f"{id}.toml").write_text(text)
 
-    def release(self, fleet, version, *pieces):
+    def release(self, fleet, version, *pieces, **options):
         files = {f"{name}/name": name for name in pieces}
         files |= {f"{name}/version": version for name in pieces}
         tool = {"program": self.root / "tool", "pin": hashlib.sha256(TOOL.encode()).hexdigest()}
         manifest = "".join(_PIECE.format(name=name, **tool) for name in pieces)
-        return added(fleet, files, version=version, manifest=manifest)
+        return added(fleet, files, version=version, manifest=manifest, **options)
 
     def holds(self, id):
         return {path.name: path.read_text() for path in (self.root / id).iterdir()}

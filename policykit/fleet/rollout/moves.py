@@ -77,6 +77,7 @@ class Packages:
 
     def __init__(self, fleet: Fleet) -> None:
         self.load = cache(partial(releases.load, fleet))
+        self._pieces = cache(partial(releases.infrastructure, fleet))
         self._clouds = cache(self._clouds_of)
 
     def may_deploy(self, release: Release, install: FleetInstall) -> bool:
@@ -95,11 +96,13 @@ class Packages:
             held.pop((task.piece.name, task.piece.tool), None)
         names = {task.piece.name for task in wanted}
         dropped = list(reversed(held.values()))
+        for task in dropped:  # An earlier version needs trust only if some of it is to be run.
+            self.load(task.release)
         first = [task for task in dropped if task.piece.name in names]
         return [*first, *wanted, *(task for task in dropped if task not in first)]
 
     def _tasks(self, release: Release, install: FleetInstall, destroy: bool) -> Iterator[Task]:
-        for piece in self.load(release).infrastructure:
+        for piece in self._pieces(release) if destroy else self.load(release).infrastructure:
             if install.cloud is None:
                 raise error(f"`{release}` has infrastructure, and the install has no `cloud`")
             if piece.cloud == install.cloud:

@@ -2,12 +2,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from policykit.core import signing
+from policykit.fleet import releases
 from policykit.fleet.rollout import control
 from policykit.fleet.rollout.model import RolloutRequest
 from policykit.fleet.rollout.moves import Deployer
 from policykit.fleet.rollout.preview import preview
 from policykit.fleet.rollout.steps import Steps
 from tests.support.fleet import added, app, assign, events, held, install, opened
+from tests.support.packages import TRUSTED
 from tests.support.rollouts import (
     SECRET,
     Cloud,
@@ -42,6 +45,18 @@ def test_a_version_adds_and_drops_pieces_and_a_rollback_undoes_both(fleet, cloud
     control.roll_back(fleet, id)
     assert drive(fleet, id, cloud).state == "rolled-back"
     assert cloud.holds("a") == cloud.holds("b") == {"trail": "1.0.0", "bucket": "1.0.0"}
+
+
+def test_a_version_whose_key_was_revoked_can_be_left_but_not_run(fleet, cloud):
+    drive(fleet, start(fleet, "acme@1.0.0"), cloud)
+    releases.trust(fleet, (key := signing.new_key()).public_key())
+    cloud.release(fleet, "3.0.0", "trail", key=key)
+    cloud.release(fleet, "4.0.0", "trail", "bucket", key=key)
+    releases.distrust(fleet, signing.key_id(TRUSTED[0]))
+    dropping = preview(fleet, RolloutRequest(package="acme@3.0.0"), cloud.directories)
+    assert "no trusted key signed `acme@1.0.0`" in dropping.failing[0].reasons[0]
+    assert drive(fleet, start(fleet, "acme@4.0.0"), cloud).state == "finished"
+    assert cloud.holds("a") == {"trail": "4.0.0", "bucket": "4.0.0"}
 
 
 def test_a_plan_is_judged_under_that_installs_own_rules(fleet, cloud):
