@@ -16,12 +16,13 @@ if TYPE_CHECKING:
     from policykit.app.model import App, Step
 
 _MAY_BE_SECRET = re.compile(
-    r"pass|pwd|secret|token|key|credential|auth|cert|private|dsn|licen[cs]e|signature|webhook",
+    r"pass|pwd|secret|token|key|credential|auth|cert|private|dsn|licen[cs]e|signature|webhook"
+    r"|bearer",
     re.IGNORECASE,
 )
-# A password may hold a slash or an `@` that nobody escaped. Digits and a slash are a port.
-_LOGIN = re.compile(r"(?<=://)(?:[^/@:\s]{0,200}:(?!\d+/)\S{1,200}|[^/@\s]+)(?=@)")
-_SETTING = re.compile(r"""(?<![\w.-])([\w.-]+)\\?["']?\s?[=:]""")
+# A password may hold a slash or an `@` that nobody escaped. Digits or a variable are a port.
+_LOGIN = re.compile(r"(?<=://)(?:[^/@:\s]{0,200}:(?!\d+/|[${])\S{1,200}|[^/@\s]+)(?=@)")
+_WORD = re.compile(r"[\w./-]*")
 # `PASSWORD=…`, `--token …` and `Bearer …`, unless the value is a variable or a template.
 _SPELT_OUT = re.compile(
     r"""((?:(?:password|passwd|secret|token|key)["']?\s?[=:]\s?|--[\w-]{0,40}(?:password|token) """
@@ -149,11 +150,10 @@ def _public_values(judged: Judged) -> set[str]:
 
 
 def _looks_secret(name: str, value: Any) -> bool:
-    """By its name, or by that of a setting inside it, as in JSON or a connection string."""
-    names = [name, *_SETTING.findall(value if isinstance(value, str) else json.dumps(value))]
-    if not isinstance(value, str):  # Such as `{"name": "password", "value": …}`.
-        names += strings(value)
-    return any(map(_MAY_BE_SECRET.search, names))
+    """By its name, or by a word in it, as in JSON or a connection string, unless it is one word."""
+    text = value if isinstance(value, str) else json.dumps(value)
+    named = name if _WORD.fullmatch(text) else f"{name} {text}"
+    return bool(_MAY_BE_SECRET.search(named)) or "@" in text.partition("://")[2]
 
 
 def _is_public(app: App, template: str, value: str) -> bool:

@@ -126,4 +126,5 @@ def _secrets_of(manifest: Any) -> Iterator[str]:
         for encoded in strings(manifest.get("data")):
             yield encoded
             with suppress(ValueError):
-                yield base64.b64decode(encoded).decode()
+                # Engines differ on bytes that are not UTF-8, but not on the text between them.
+                yield from base64.b64decode(encoded).decode(errors="replace").split("\ufffd")

@@ -23,7 +23,12 @@ def kept(inputs, **step):
         {"user": "u", "password": "hunter2"},
         [{"name": "password", "value": "hunter2"}],
         '{"user": "u", "password": "hunter2"}',
+        '[{"name": "DB_PASSWORD", "value": "hunter2"}]',
         "user: u\npassword: hunter2",
+        'password  = "hunter2"',
+        "--password hunter2",
+        "Bearer hunter2",
+        "postgres://u:12/hunter2@db/x",
         "Server=db;User Id=sa;Password=hunter2;",
         "postgres://u:hunter2/x@db/x",
         "postgres://u:x@hunter2@db/x",
@@ -35,9 +40,17 @@ def test_a_credential_inside_an_input_is_not_kept(value):
     assert "hunter2" not in str(kept({"config": value}))
 
 
-@pytest.mark.parametrize("value", ["eu-west-1", "https://example.com:8443/a@b", {"size": 3}])
+@pytest.mark.parametrize(
+    "value", ["eu-west-1", "cert-manager", "https://example.com:8443/a", {"size": 3}]
+)
 def test_a_plain_input_is_kept(value):
     assert kept({"config": value})["inputs"] == {"config": value}
+
+
+@pytest.mark.parametrize("port", ["8443", "$PORT", "${PORT}"])
+def test_a_port_is_not_taken_for_a_password(port):
+    command = f"curl -X DELETE http://$HOST:{port}/users/ann@example.com"
+    assert kept({}, command=command)["steps"][0]["command"] == command
 
 
 def test_an_input_is_secret_if_the_variable_that_has_its_value_is():

@@ -42,6 +42,14 @@ def test_a_reply_holds_no_secret_of_either_object(tmp_path, shown):
         assert text not in result.out
 
 
+def test_the_text_in_a_binary_secret_is_masked(tmp_path):
+    data = {"a": base64.b64encode(b"\xff\xfehunter\xe2\x82two2").decode()}
+    job = write(tmp_path, "job.json", {**secret("", ""), "data": data})
+    rule = "package nuon\ndeny contains base64.decode(input.review.object.data.a)"
+    shown = run("admit", job, "--rules", write(tmp_path, "echo.rego", rule)).out
+    assert "(sensitive)" in shown and "hunter" not in shown and "two2" not in shown
+
+
 def test_a_variable_in_a_list_is_a_name_and_a_secret_value(tmp_path):
     job = write(tmp_path, "job.json", {"steps": [{"command": "a", "env": ["A=hunter=2"]}]})
     rule = 'package nuon\ndeny contains sprintf("%v", [input.action.steps[0].env_vars])'
