@@ -27,6 +27,7 @@ from policykit.jobs.model import Adapter, Facet, Item, Job, Missing, unreadable
 if TYPE_CHECKING:
     from policykit.admission.preflight import Preflight
     from policykit.app.model import App
+    from policykit.checks.rules.files import AlreadyRead
     from policykit.checks.settings import Settings
     from policykit.review.approval.model import Approval
 
@@ -48,6 +49,7 @@ class Gate:
         checkov: bool = False,
         approval: Approval | None = None,
         preflight: bool = False,
+        already_read: AlreadyRead | None = None,
     ) -> None:
         """With an `approval` and no app, jobs are held to the app that was approved."""
         self._standing = None
@@ -69,7 +71,7 @@ class Gate:
             self._settings = app_settings(app)
         self._preflight = _preflight(app) if preflight else None
         packages = self._settings.packages if self._settings else ()
-        self._rules = RuleSet(rules, app, packages, cleanup)
+        self._rules = RuleSet(rules, app, packages, cleanup, already_read)
         self._checkov = checkov
         self._unkept: list[Finding] = []
         if rules.loaded:

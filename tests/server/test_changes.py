@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
@@ -119,15 +121,17 @@ def test_a_policy_that_an_app_reads_from_elsewhere_is_watched(tmp_path, place):
     (tmp_path / ".git").mkdir()
     app = shutil.copytree(FIXTURES / "apps" / "ledger", tmp_path / "app")
     (app / place).mkdir()
-    (rule := app / place / "names.rego").write_text(RULES)
-    with (app / "policies.toml").open("a") as policies:
-        policies.write('\n[[policy]]\ntype = "kubernetes_manifest"\nengine = "opa"\n')
-        policies.write(f'components = ["*"]\ncontents = "{place}/names.rego"\n')
 
     def messages():
         return [finding["message"] for finding in hook.admit(job("once-fine"))["findings"]]
 
     with running(tmp_path, "--app", app, "--timeout=60") as hook:
+        with (app / "policies.toml").open("a") as policies:
+            policies.write('\n[[policy]]\ntype = "kubernetes_manifest"\nengine = "opa"\n')
+            policies.write(f'components = ["*"]\ncontents = "{place}/names.rego"\n')
+        assert hook.post("/v1/reload").status == 422
+        (rule := app / place / "names.rego").write_text(RULES)
+        eventually(lambda: hook.metric("policykit_rules_stale") == 0)
         assert hook.post("/v1/reload").status == 200
         assert "no longer fine" not in messages()
         rule.write_text(STRICTER)
@@ -173,3 +177,20 @@ def test_an_override_that_ends_under_a_job_does_not_lift_it(tmp_path):
 def test_a_job_whose_id_has_a_line_break_can_have_a_result(hook):
     assert hook.admit(job(id="one\ntwo"))["decision"] == "allow"
     assert hook.post("/v1/jobs/one%0Atwo/result", {"exit_status": 0}).status == 200
+
+
+def test_a_file_that_never_rests_holds_up_no_reload(tmp_path):
+    rules = rules_in(tmp_path)
+    with running(tmp_path, "--rules", rules.parent) as hook, ThreadPoolExecutor() as pool:
+        done = threading.Event()
+
+        def scribble():
+            while not done.wait(0.01):
+                rules.with_name("out.txt").write_text(str(time.monotonic()))
+
+        pool.submit(scribble)
+        try:
+            rules.write_text(STRICTER)
+            eventually(lambda: denies(hook, "once-fine"))
+        finally:
+            done.set()

@@ -1,6 +1,7 @@
 """The hook in front of a fleet: two tenants, of which one has two owners."""
 
 import asyncio
+import shutil
 import time
 from contextlib import ExitStack, closing
 
@@ -20,8 +21,9 @@ from policykit.fleet.tables import Fleet
 from policykit.jobs.model import Job
 from policykit.store import Access, Database
 from tests.support import packages
+from tests.support.apps import action_toml, write_app
 from tests.support.fleet import opened
-from tests.support.hook import job, running
+from tests.support.hook import job, rules_in, running
 from tests.support.outside import FIXTURES
 from tests.support.waiting import eventually
 
@@ -208,6 +210,37 @@ def test_the_first_install_counts_without_a_reload(tmp_path):
         assert rules.decide(stray)[0].allowed
         enrolment.save(fleet, [FleetInstall(**install("ann"))])
         eventually(lambda: not rules.decide(stray)[0].allowed)
+
+
+def test_an_installs_first_job_meets_the_rules_that_were_loaded(tmp_path):
+    log, path = tmp_path / "fleet.db", rules_in(tmp_path)
+    rules = Rules(paths=[path.parent])
+    files = rule_files(app=None, rules=rules, install=Install(), toggles={}, log=log)
+    with opened(log) as fleet, ExitStack() as cleanup:
+        enrolment.save(fleet, [FleetInstall(**install("ann"))])
+        loaded = FleetRules(files, str(log)).load(cleanup)
+        shutil.rmtree(path.parent)
+        jobs = [Job(**config_map(name, install=ID["ann"])) for name in ("fine", "banned")]
+        assert [loaded.decide(one)[0].allowed for one in jobs] == [True, False]
+
+
+def test_the_operators_app_takes_each_installs_values(tmp_path):
+    action = action_toml("drain", step='command = "drain {{ .nuon.inputs.inputs.cluster }}"')
+    inputs = '[[input]]\nname = "cluster"\n'
+    app = write_app(tmp_path / "app", files={"actions/drain.toml": action, "inputs.toml": inputs})
+    log = tmp_path / "fleet.db"
+    files = rule_files(app=app, rules=Rules(), install=Install(), toggles={}, log=log)
+    with opened(log) as fleet, ExitStack() as cleanup:
+        own = {**install("ann"), "app": str(app), "inputs": {"cluster": "mine"}}
+        enrolment.save(fleet, [FleetInstall(**own)])
+        loaded = FleetRules(files, str(log)).load(cleanup)
+
+        def errors(cluster):
+            payload = {"name": "drain", "steps": [{"command": f"drain {cluster}"}]}
+            decision, _ = loaded.decide(Job(payload=payload, install=ID["ann"]))
+            return {finding.rule for finding in decision.findings if finding.severity == "error"}
+
+        assert errors("theirs") > errors("mine")
 
 
 def test_work_that_hangs_is_stopped(tmp_path):

@@ -10,6 +10,7 @@ from policykit.admission.hook.pool import Pool
 from policykit.core.errors import PolicykitError, error
 
 _SECONDS_BETWEEN_LOOKS = 0.5
+_MOST_LOOKS = 10
 
 
 class Rulebook:
@@ -43,12 +44,19 @@ class Rulebook:
             self._retiring[old].add_done_callback(lambda _: self._retiring.pop(old))
 
     async def watch(self, changed: Callable[[], Awaitable[object]]) -> None:
-        """Waits for files to come to rest, so that half of an update is not put in force."""
-        last = self._stamp
+        """Waits for files to come to rest, so that half of an update is not put in force.
+
+        It waits only so long, as one may never rest. A reload that failed is tried again as often,
+        since what it lacked may not be among the files that are watched.
+        """
+        last, waited = self._stamp, 0
         while True:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
             stamp = await self._look()
-            if (last == stamp != self._stamp) or not self.pool.nursery.alive:
+            waited = waited + 1 if stamp != self._stamp or self.problem else 0
+            is_due = (last == stamp != self._stamp) or waited >= _MOST_LOOKS
+            if is_due or not self.pool.nursery.alive:
+                waited = 0
                 await changed()
             last = stamp
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from policykit.admission.hook.model import Edition
 from policykit.admission.hook.stamps import stamp_of
 from policykit.admission.wire import digest
 from policykit.app.model import App
-from policykit.checks.rules.files import blank_files
+from policykit.checks.rules.files import AlreadyRead, blank_files, sources_at
 from policykit.checks.rules.rule_set import RuleSet
 from policykit.checks.rules.selection import Rules
 from policykit.core.findings import Severity
@@ -50,28 +51,44 @@ class Files(Struct, frozen=True, kw_only=True):
     watched: Sequence[Path]
     log: Path
     """It may lie among the watched files, and changes all the time."""
+    already_read: AlreadyRead | None = None
 
     def stamp(self, besides: Sequence[Path]) -> object:
         return stamp_of([*self.watched, *besides], but_database=self.log)
 
+    def read_once(self) -> "Files":
+        """However often these are loaded, no file is read again."""
+        rules = cache(self.rules)
+        return replace(
+            self,
+            app=self.app and cache(self.app),
+            approval=self.approval and cache(self.approval),
+            rules=rules,
+            already_read={path: sources_at(path) for path in map(Path, rules().paths)},
+        )
+
     def load(self, cleanup: ExitStack) -> OneGate:
-        app = self.app() if self.app else None
-        approval = self.approval() if self.approval else None
-        rules = self.rules()
+        """Its edition has the faults and the strays, which a reload goes by."""
+        loaded = self.gate(cleanup)
+        app, rules = self.app() if self.app else None, self.rules()
+        faults = [f"{path} is empty" for path in blank_files(rules.paths)]
+        faults += _faults(app, rules) if app else ()
+        edition = replace(loaded.edition, faults=tuple(faults), strays=_strays(app))
+        return replace(loaded, edition=edition)
+
+    def gate(self, cleanup: ExitStack) -> OneGate:
         gate = Gate(
-            app,
-            rules,
+            self.app() if self.app else None,
+            self.rules(),
             cleanup,
             checkov=self.checkov,
-            approval=approval,
+            approval=self.approval() if self.approval else None,
             preflight=self.preflight,
+            already_read=self.already_read,
         )
         # A toggle that names no role is refused now, and not with every job.
         gate.decide([], date.today(), self.toggles)
-        faults = [f"{path} is empty" for path in blank_files(rules.paths)]
-        faults += _faults(app, rules) if app else ()
-        edition = replace(edition_of(gate), faults=tuple(faults), strays=_strays(app))
-        return OneGate(gate, edition, self.toggles, self.today)
+        return OneGate(gate, edition_of(gate), self.toggles, self.today)
 
 
 def edition_of(gate: Gate) -> Edition:

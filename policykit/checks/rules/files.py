@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from policykit.core.errors import error
 from policykit.core.files import read_source
@@ -12,13 +13,21 @@ from policykit.core.source import Source
 
 _KYVERNO = r"""(?m)^[ \t]*["']?apiVersion["']?:\W*(policies\.)?kyverno\.io/"""
 _YAML = (".yaml", ".yml")
+AlreadyRead: TypeAlias = Mapping[Path, Sequence[Source]]
+"""What `sources_at` once gave, which counts whatever has since become of the files."""
 
 
-def rule_sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Source], list[Source]]:
+def sources_at(path: Path) -> list[Source]:
+    return list(_in_directory(path)) if path.is_dir() else [read_source(path)]
+
+
+def rule_sources(
+    paths: Iterable[str | os.PathLike[str]], already_read: AlreadyRead | None = None
+) -> tuple[list[Source], list[Source]]:
     """The Rego files and the Kyverno files. A directory's tests and test data are left out."""
     found: dict[Path, Source] = {}
     for path in map(Path, paths):
-        sources = list(_in_directory(path)) if path.is_dir() else [read_source(path)]
+        sources = (already_read or {}).get(path) or sources_at(path)
         if not sources:
             raise error(f"there is no Rego or Kyverno rule under {path}")
         found |= {Path(source.name).resolve(): source for source in sources}

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policykit.checks import packages
-from policykit.checks.rules.files import rule_sources
+from policykit.checks.rules.files import AlreadyRead, rule_sources
 from policykit.checks.rules.results import Judgement
 from policykit.checks.rules.selection import Engine, Rules
 from policykit.core.errors import PolicykitError, Problem
@@ -58,7 +58,12 @@ class RuleSet:
     """A later layer adds findings and never removes one. `cleanup` stops what was started."""
 
     def __init__(
-        self, rules: Rules, app: App | None, more_packages: Sequence[str], cleanup: ExitStack
+        self,
+        rules: Rules,
+        app: App | None,
+        more_packages: Sequence[str],
+        cleanup: ExitStack,
+        already_read: AlreadyRead | None = None,
     ) -> None:
         packages.require_packages(rules.packages)
         alone = rules.paths and not (app or rules.packages or rules.loaded)
@@ -70,7 +75,7 @@ class RuleSet:
         self._choice, self._rules, self._cleanup = Engine(rules.engine), rules, cleanup
         self._shipped: dict[Facet, list[Policy]] = {}
         self._registered: dict[Guardrail, list[Policy] | Problem] = {}
-        rego, kyverno = rule_sources(rules.paths)
+        rego, kyverno = rule_sources(rules.paths, already_read)
         self._customer_files = [*rego, *kyverno]
         self._customer = self._compile(rego, kyverno)
         for one in rules.loaded:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from policykit.admission.decision import Decision, Judged
 from policykit.admission.hook.model import Edition, LoadedRules, failure
 from policykit.admission.hook.sources import Files, OneGate
+from policykit.app.model import App
 from policykit.app.roles import CloudName
 from policykit.checks.packages import RulePackage
 from policykit.core.errors import PolicykitError, error
@@ -22,6 +23,7 @@ from policykit.fleet.model import FleetInstall, Release
 from policykit.fleet.tables import Fleet, encoded
 from policykit.fleet.toggles import toggles
 from policykit.jobs.model import Job
+from policykit.review.pack.snapshot import Snapshot, filled
 from policykit.store import Database, StoreError
 
 _GATES_PER_WORKER = 64
@@ -45,12 +47,8 @@ class FleetRules:
         return self._files.stamp(besides), self._in_use
 
     def load(self, cleanup: ExitStack) -> LoadedRules:
-        files = self._files
-        # What the operator named is read once, so that a broken file waits for a reload.
-        app = cache(files.app) if files.app else None
-        approval = cache(files.approval) if files.approval else None
-        files = replace(files, app=app, approval=approval, rules=cache(files.rules))
-        return _Gates(files, self._location, self._in_use, cleanup)
+        # An install's gate is made at its first job, when a file may since have been broken.
+        return _Gates(self._files.read_once(), self._location, self._in_use, cleanup)
 
     def _has_installs(self) -> bool:
         with Database(self._location) as database:
@@ -60,6 +58,12 @@ class FleetRules:
 def _has_installs(database: Database) -> bool:
     with database.reading() as transaction:
         return bool(transaction.rows("SELECT 1 FROM fleet_installs LIMIT 1"))
+
+
+def _in_install(app: App, install: FleetInstall) -> App:
+    """The operator's app, with the install's values before the operator's."""
+    snapshot = replace(Snapshot.exact(app), cloud=install.cloud or app.cloud)
+    return replace(snapshot.load(filled(install.values, app.install)), path=app.path)
 
 
 class _Gates:
@@ -127,15 +131,15 @@ class _Gates:
     def _gate(self, install: FleetInstall, packages: list[RulePackage]) -> OneGate:
         key = encoded(install), *(package.digest for package in packages)
         if key not in self._gates:
-            rules = self._files.rules()
+            rules, app = self._files.rules(), self._files.app
             files = replace(
                 self._files,
-                app=self._files.app or partial(app_of, install),
+                app=partial(_in_install, app(), install) if app else partial(app_of, install),
                 rules=lambda: replace(rules, loaded=(*rules.loaded, *packages)),
                 toggles={**self._files.toggles, **toggles(install)},
             )
             with ExitStack() as cleanup:
-                self._gates[key] = files.load(cleanup), cleanup.pop_all()
+                self._gates[key] = files.gate(cleanup), cleanup.pop_all()
             if len(self._gates) > _GATES_PER_WORKER:
                 self._gates.popitem(last=False)[1][1].close()
         self._gates.move_to_end(key)
