@@ -20,6 +20,7 @@ TRIALS = {
     "azure-conditions": ("stress.azure:conditions", 50_000),
     "gcp": ("stress.gcp:trial", 50_000),
     "rego-programs": ("stress.rego:programs", 5_000),
+    "rego-names": ("stress.rego:reused_names", 100_000),
     "rego-translation": ("stress.rego:translations", 5_000),
     "rego-functions": ("stress.rego:functions", 2_000),
     "rego-unknowns": ("stress.rego:unknowns", 5_000),

@@ -14,7 +14,8 @@ from policykit.engines.rego import (
     dumps,
 )
 from tests.support import translation
-from tests.support.rego import embedded_answers
+from tests.support.rego import ILL_TYPED, REFUSED, embedded_answers
+from tests.support.rego_names import INPUTS, NameWriter
 from tests.support.rego_operands import operand_lists
 from tests.support.rego_programs import KEYS, ProgramWriter, random_input, random_value
 
@@ -47,6 +48,19 @@ def programs(seed, opa):
         assert one == other, f"{one} here, {other} in OPA, for {question} in\n{text}"
     valued = sum(isinstance(answer, list) and bool(answer[0]) for answer in theirs)
     return Counter({"programs": 1, "answers": len(theirs), "answers with a value": valued})
+
+
+def reused_names(seed, opa):
+    """Where both engines take a rule that reuses its names, they give the same answers."""
+    text, questions = NameWriter(seed).module(), [("t/p", document) for document in INPUTS]
+    ours = embedded_answers(text, questions)
+    if REFUSED in ours:
+        return Counter({"refused here": 1})
+    theirs = opa.answers(text, questions)
+    if theirs[0] in (REFUSED, ILL_TYPED):
+        return Counter({"refused only by OPA": 1})
+    assert ours == theirs, f"{ours} here, {theirs} in OPA, for\n{text}"
+    return Counter(compared=1)
 
 
 def translations(seed):

@@ -35,3 +35,7 @@ def forbidden_call(name: str, source: Source, offset: int) -> PolicykitError:
 
 def error_at(source: Source, offset: int, message: str, help: str | None = None) -> PolicykitError:
     return PolicykitError(Problem(message, word_at(source, offset), help))
+
+
+def unsupported_at(source: Source, offset: int, message: str, help: str) -> Unsupported:
+    return Unsupported(Problem(message, word_at(source, offset), help))

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
-from policykit.core.errors import Problem, did_you_mean
+from policykit.core.errors import did_you_mean
 from policykit.engines.rego import plan as p
 from policykit.engines.rego import syntax as s
-from policykit.engines.rego.errors import Unsupported, error_at, word_at
+from policykit.engines.rego.errors import error_at, unsupported_at
 from policykit.engines.rego.resolver import Resolver
 from policykit.engines.rego.static_types import StaticTypes
+from policykit.engines.rego.turns import Turns
 from policykit.engines.rego.values import UNDEFINED, make_object, make_set
 from policykit.engines.rego.variables import variables
 
@@ -34,6 +35,8 @@ class Planner:
         self._visible: set[int] = set()
         self._scopes: list[set[int]] = []
         """What each scope that has ended had bound."""
+        self._matches: s.Body = ()
+        """Those of the parameters. OPA has their calls after the body, so they wait for nothing."""
         self._setbacks = 0
         self._types = StaticTypes(resolver.source, resolver.root)
         self.references: list[s.Path] = []
@@ -45,11 +48,15 @@ class Planner:
         parameters, body, outputs = self._resolver.clause(parameters, body, outputs)
         operands = dict(enumerate(parameters, p.FIRST_OPERAND))
         self._bound.update(operands)
-        matches = tuple(s.Unify(pattern, s.Variable(slot)) for slot, pattern in operands.items())
+        self._matches = tuple(s.Unify(term, s.Variable(slot)) for slot, term in operands.items())
         try:
-            steps, values = self._scope(matches + body, outputs)
+            steps, values = self._scope(self._matches + body, outputs)
         except _UnboundError as unbound:
             _, name, at = unbound.variable
+            if name in self._resolver.reused:
+                message = f"`{name}` has no value here, since the rule also declares that name"
+                rename = f"rename the `{name}` that `:=`, `some` or `every` declares"
+                raise unsupported_at(self._resolver.source, at, message, rename) from None
             message = f"the variable `{name}` is unsafe: nothing gives it a value"
             hint = did_you_mean(name, self._resolver.known_names())
             raise error_at(self._resolver.source, at, message, hint) from None
@@ -64,8 +71,11 @@ class Planner:
         self._visible = self._visible | {variable.slot for variable in variables(body)}
         first_inner = len(self._scopes)
         try:
-            self._in_safe_order(self._statement, body)
+            turns = Turns(self._resolver.source, self._visible)
+            self._in_safe_order(partial(self._in_turn, turns), body)
+            bound = set(self._bound)
             values = self._values(outputs)
+            turns.check(body, outputs, bound)
             self._refuse_shared(outputs, self._scopes[first_inner:])
             self._scopes.append(self._bound - outer[1])
             return tuple(self._steps), values
@@ -77,8 +87,18 @@ class Planner:
         for slot, name, at in variables(outputs) if inner else ():
             if slot not in self._visible and any(slot in bound for bound in inner):
                 message = f"`{name}` gets a value both in this head and inside a nested body"
-                place = word_at(self._resolver.source, at)
-                raise Unsupported(Problem(message, place, "give one of the two another name"))
+                hint = "give one of the two another name"
+                raise unsupported_at(self._resolver.source, at, message, hint)
+
+    def _in_turn(self, turns: Turns, statement: s.Statement) -> None:
+        bound = set(self._bound)
+        try:
+            self._statement(statement)
+        except _UnboundError as unbound:
+            if statement not in self._matches:
+                turns.put_off(statement, bound, unbound.variable)
+            raise
+        turns.planned(statement, bound)
 
     def _in_safe_order(self, plan: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
         """Plans the items in the order written, putting off those that lack a variable."""

@@ -1,26 +1,23 @@
 """Resolves the names in one clause of a rule to variables, documents and functions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
+from functools import partial
 
-from policykit.core.errors import PolicykitError, Problem, did_you_mean
+from policykit.core.errors import PolicykitError, did_you_mean
 from policykit.core.source import Source
 from policykit.engines.rego import builtins
 from policykit.engines.rego import syntax as s
-from policykit.engines.rego.errors import Unsupported, error_at, forbidden_call, word_at
+from policykit.engines.rego.errors import error_at, forbidden_call, unsupported_at
 from policykit.engines.rego.negation import negate
 from policykit.engines.rego.parser import CONVERT_V0
+from policykit.engines.rego.scopes import Scopes, declarations, written_names
 from policykit.engines.rego.tree import Node
 from policykit.engines.rego.values import Value
+from policykit.engines.rego.variables import variables
 
 Globals = Mapping[str, tuple[str, ...]]
 """What the names of a module's imports and of its package's rules stand for."""
-
-
-class _Scope:
-    def __init__(self) -> None:
-        self.declared: dict[str, s.Variable] = {}
-        self.referenced: set[str] = set()
-        self.unused: dict[str, int] = {}
+_Replacements = tuple[s.Replacement, ...]
 
 
 class Resolver:
@@ -37,37 +34,32 @@ class Resolver:
         self.root = root
         self.frame_size = first_slot
         self._metadata = metadata
-        self._scopes = [_Scope()]
-        self._undeclared: dict[str, s.Variable] = {}
-        self._assigned: list[str] = []
+        self._scopes = Scopes(source, self.fresh)
+        self.reused: set[str] = set()
+        """Names that a declaration has left without the meaning that they seem to have."""
 
     def fresh(self, name: str = "", at: int = 0) -> s.Variable:
         self.frame_size += 1
         return s.Variable(self.frame_size - 1, name, at)
 
     def known_names(self) -> list[str]:
-        return [*self.names, *self._assigned]
+        return [*self.names, *self._scopes.assigned]
 
     def clause(
         self, parameters: tuple[s.Term, ...], body: s.Body, outputs: tuple[s.Term, ...]
     ) -> tuple[tuple[s.Term, ...], s.Body, tuple[s.Term, ...]]:
-        parameters = tuple(self._declare(term, repeats=True) for term in parameters)
-        return parameters, *self._finish_scope(body, outputs)
-
-    def _finish_scope(
-        self, body: s.Body, outputs: tuple[s.Term, ...] = ()
-    ) -> tuple[s.Body, tuple[s.Term, ...]]:
-        resolved = self._body(body), self._terms(outputs)
-        for name, at in self._scopes.pop().unused.items():
-            raise error_at(self.source, at, f"`{name}` is declared but never used")
-        return resolved
+        with self._scopes.hiding([*parameters, *declarations(body)]), self._scopes.inner():
+            parameters = tuple(self._declare(term, repeats=True) for term in parameters)
+            body = self._body(body)
+            self._scopes.start_head()
+            return parameters, body, self._terms(outputs)
 
     def _body(self, body: s.Body) -> s.Body:
         return tuple(part for statement in body for part in self._statement(statement))
 
-    def _statement(self, statement: s.Statement) -> s.Body:
+    def _statement(self, statement: s.Statement, replacements: _Replacements = ()) -> s.Body:
         match statement:
-            case s.Check(s.Call(("eq",), (left, right))) if "eq" not in self.names:
+            case s.Check(s.Call(("eq",), (left, right))) if not self._global("eq"):
                 return self._statement(s.Unify(left, right))
             case s.Check(s.Call() as call):
                 return (self._call_statement(call),)
@@ -78,27 +70,51 @@ class Resolver:
                 return (s.Unify(self._assign(left) if declares else self._term(left), right),)
             case s.Some(names):
                 for name in names:
-                    self._declare(name)
-                self._scopes[-1].unused.update((n.name, n.at) for n in names if n.name != "_")
+                    if name.name != "_":
+                        self._scopes.declare(name)
+                        self._scopes.expect_use(name)
                 return ()
-            case s.SomeIn(key, value, domain):
-                domain = self._term(domain)
-                return (s.SomeIn(key and self._declare(key), self._declare(value), domain),)
-            case s.Every(key, value, domain, body):
-                domain = self._term(domain)
-                self._scopes.append(_Scope())
-                key, value = key and self._declare(key), self._declare(value)
-                return (s.Every(key, value, domain, self._finish_scope(body)[0]),)
+            case s.SomeIn():
+                return (self._some_in(statement),)
+            case s.Every():
+                return (self._every(statement, replacements),)
             case s.Not():
-                return self._not(statement)
-            case s.With(body, replacements):
-                replacements = tuple(map(self._replacement, replacements))
-                return (s.With(self._body(body), replacements),)
+                return self._not(statement, replacements)
+            case s.With():
+                return (self._with(statement),)
 
-    def _not(self, statement: s.Not) -> s.Body:
+    def _some_in(self, statement: s.SomeIn) -> s.SomeIn:
+        """OPA does not declare a name that the domain has too, so it keeps the meaning it had."""
+        key, value, domain = statement
+        declare = partial(self._declare, kept=written_names([domain]))
+        domain = self._term(domain)
+        return s.SomeIn(key and declare(key), declare(value), domain)
+
+    def _every(self, every: s.Every, replacements: _Replacements) -> s.Every:
+        key, value, domain, body = every
+        with self._scopes.hiding([key, value]):
+            domain = self._term(domain)
+            with self._scopes.inner() as declared:
+                key, value = key and self._declare(key), self._declare(value)
+                every = s.Every(key, value, domain, self._body(body))
+        self._scopes.check_block(every, replacements, declared)
+        return every
+
+    def _with(self, statement: s.With) -> s.With:
+        (inner,) = statement.body
+        # Only `some` declares its variables before the replacements are read.
+        some = self._some_in(inner) if isinstance(inner, s.SomeIn) else None
+        replacements = tuple(map(self._replacement, statement.replacements))
+        if some:
+            self._scopes.check_some(some, replacements)
+        return s.With((some,) if some else self._statement(inner, replacements), replacements)
+
+    def _not(self, statement: s.Not, replacements: _Replacements) -> s.Body:
         if statement.scoped:
-            self._scopes.append(_Scope())
-            return (s.Not(self._finish_scope(statement.body)[0], scoped=True),)
+            with self._scopes.inner() as declared:
+                block = s.Not(self._body(statement.body), scoped=True)
+            self._scopes.check_block(block, replacements, declared)
+            return (block,)
         written = statement.body[0]
         if isinstance(written, s.Unify) and written.declares:
             raise error_at(self.source, written.left.at, "`:=` cannot follow `not`")
@@ -113,26 +129,34 @@ class Resolver:
             raise error_at(self.source, target.at, message, "compare with `==`")
         return self._declare(target)
 
-    def _declare(self, pattern: s.Term, repeats: bool = False) -> s.Term:
+    def _declare(self, pattern: s.Term, repeats: bool = False, kept: Container[str] = ()) -> s.Term:
         if isinstance(pattern, s.Collection) and pattern.shape != "set":
             is_object = pattern.shape == "object"
             items = [
-                self._term(item) if is_object and place % 2 == 0 else self._declare(item, repeats)
+                self._fixed(item)
+                if is_object and place % 2 == 0
+                else self._declare(item, repeats, kept)
                 for place, item in enumerate(pattern.items)
             ]
             return s.Collection(pattern.shape, tuple(items), pattern.at)
-        if not isinstance(pattern, s.Name) or pattern.name == "_":
+        if not isinstance(pattern, s.Name):
+            return self._fixed(pattern)
+        if pattern.name in kept:
+            self.reused.add(pattern.name)
+        if pattern.name == "_" or pattern.name in kept:
             return self._term(pattern)
-        name, scope = pattern.name, self._scopes[-1]
-        if name in ("input", "data"):
-            raise error_at(self.source, pattern.at, f"a variable cannot be named `{name}`")
-        if name in scope.declared and not repeats:
-            hint = "use a new name, or compare with `==`"
-            raise error_at(self.source, pattern.at, f"`{name}` is already assigned above", hint)
-        if name in scope.referenced:
-            raise error_at(self.source, pattern.at, f"`{name}` is used before it is assigned here")
-        self._assigned.append(name)
-        return scope.declared.setdefault(name, self.fresh(name, pattern.at))
+        return self._scopes.declare(pattern, repeats)
+
+    def _fixed(self, part: s.Term) -> s.Term:
+        """A part of a pattern that declares nothing. OPA can take its variables for other ones."""
+        part = self._term(part)
+        declared = (v for v in variables([part], nested=True) if self._scopes.is_declared(v.name))
+        for _, name, at in (*variables([part]), *declared):
+            if name != "_":
+                message = f"`{name}` is read in a pattern that declares variables"
+                hint = "match the pattern with `=` in a statement of its own"
+                raise unsupported_at(self.source, at, message, hint)
+        return part
 
     def _terms(self, terms: tuple[s.Term, ...]) -> tuple[s.Term, ...]:
         return tuple([t if type(t) is s.Constant else self._term(t) for t in terms])
@@ -151,30 +175,23 @@ class Resolver:
             case s.Collection(shape, items, at):
                 return s.Collection(shape, self._terms(items), at)
             case s.Comprehension(shape, items, body, at):
-                self._scopes.append(_Scope())
-                body, items = self._finish_scope(body, items)
-                return s.Comprehension(shape, items, body, at)
+                with self._scopes.hiding(declarations(body)), self._scopes.inner():
+                    body = self._body(body)
+                    return s.Comprehension(shape, self._terms(items), body, at)
         return term
 
-    def _declared(self, name: str) -> s.Variable | None:
-        for scope in reversed(self._scopes):
-            if name in scope.declared:
-                scope.unused.pop(name, None)
-                return scope.declared[name]
-        return None
+    def _global(self, name: str) -> tuple[str, ...] | None:
+        return None if self._scopes.hides(name) else self.names.get(name)
 
     def _name(self, term: s.Name) -> s.Term:
         name, at = term
         if name == "_":
             return self.fresh(name, at)
-        if variable := self._declared(name):
-            return s.Variable(variable.slot, name, at)
-        self._scopes[-1].referenced.add(name)
-        if path := self.names.get(name):
+        if path := self._global(name):
             return s.Ref(s.Name(path[0], at), tuple(s.Constant(k, at) for k in path[1:]), at)
-        if name not in self._undeclared:
-            self._undeclared[name] = self.fresh()
-        return s.Variable(self._undeclared[name].slot, name, at)
+        if name in self.names and not self._scopes.is_declared(name):
+            self.reused.add(name)
+        return self._scopes.variable(term)
 
     def _call_statement(self, call: s.Call) -> s.Statement:
         """A call that stands alone may name its result as one more operand."""
@@ -205,7 +222,7 @@ class Resolver:
         return self.root.make(function).arity
 
     def _rule_named(self, parts: tuple[str, ...]) -> Node | None:
-        path = (*self.names.get(parts[0], ("",)), *parts[1:])
+        path = (*(self._global(parts[0]) or ("",)), *parts[1:])
         node = self.root.find(path[1:]) if path[0] == "data" else None
         return node if node and node.single else None
 
@@ -216,6 +233,9 @@ class Resolver:
             return node.path
         name = ".".join(call.function)
         signature = builtins.catalog().get(name)
+        if signature is None and self._scopes.hides(head := str(call.function[0])):
+            message = f"`{name}` cannot be called where a variable is named `{head}`"
+            raise error_at(self.source, call.at, message, "rename the variable")
         if signature is None:
             known = [*builtins.catalog(), *self.names]
             known += (s.show_path(node.path) for node in self.root.reachable() if node.arity)
@@ -232,11 +252,11 @@ class Resolver:
             message = f"`{name}` is a Rego v0 function that Rego v1 has removed"
             return error_at(self.source, at, message, f"replace it, then {CONVERT_V0}")
         message = f"the embedded Rego engine does not have `{name}`"
-        return Unsupported(Problem(message, word_at(self.source, at), "use `--engine opa`"))
+        return unsupported_at(self.source, at, message, "use `--engine opa`")
 
     def _named_function(self, term: s.Term) -> s.Call | None:
         parts = s.dotted(term)
-        if parts is None or self._declared(parts[0]):
+        if parts is None or self._scopes.is_declared(parts[0]):
             return None
         node = self._rule_named(parts)
         if node.arity if node else ".".join(parts) in builtins.catalog():

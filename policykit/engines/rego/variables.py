@@ -20,6 +20,14 @@ def variables(nodes: Iterable[_Node], nested: bool = False) -> list[s.Variable]:
     return found
 
 
+def references(nodes: Iterable[_Node]) -> list[s.Ref]:
+    """Those inside inner scopes do not count."""
+    pending = list(nodes)
+    for node in pending:
+        pending += _parts(node)
+    return [node for node in pending if isinstance(node, s.Ref)]
+
+
 def _parts(node: _Node) -> Iterable[_Node]:
     match node:
         case s.Ref(head, keys):
