@@ -8,11 +8,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from policykit.admission.runner.mentions import PLANNER, SEPARATOR, may_apply, subcommands
+from policykit.admission.runner.mentions import PLANNER, SEPARATOR, is_place, may_apply, subcommands
 from policykit.core.errors import error
 
 _PLANNER = re.compile(PLANNER)
-_THEN = (";", "&&", "||")
 _VERBS = ("plan", "apply", "destroy")
 _TAKES_A_VALUE = re.compile(
     r"--?(backup|exclude|lock-timeout|parallelism|replace|state|state-out|target|var|var-file)"
@@ -20,13 +19,18 @@ _TAKES_A_VALUE = re.compile(
 _DESCRIPTOR = re.compile(r"(?<=\s)\d(?=[<>])")
 _EXPANDED = re.compile(r"[$`*?~]")
 _MOVES = re.compile(r"cd|pushd|-C|--chdir(=.*)?")
-_OTHER_USER = re.compile(r"(.*/)?(su|sudo|runuser)")
-_LOGIN = re.compile(r"-|--login|-[a-zA-Z]{0,2}[il][a-zA-Z]{0,2}")
+# A login begins in the other user's home.
+_LOGIN = re.compile(
+    r"\b(su|runuser)( [^\s;]+)* (-|--login|-lc?) |\bsudo( -[ug] \w\S*| -\S+)* (--login|-\w*i\w*) "
+)
 # Where the output of several commands may be taken as one.
-_COMPOUND = re.compile(r"[(`]|<<|(;|}|\bdone|\bfi) \|(?!\|)")
-_SUBSTITUTION = re.compile(r"\$\(|`")
-_SHELL = re.compile(r"(.*/)?((a|ba|da|fi|k|mk|z)?sh|flock|su|runuser|script)")
-_SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*")
+_COMPOUND = re.compile(r"`|<<|([;})]|\bdone|\bfi) ?\|(?!\|)")
+_BEFORE_A_COMMAND = re.compile(r"\)*(;|&&|\|\|)\(?|[({]|then|else|do")
+_AFTER_A_MESSAGE = re.compile(r";|&&|\|\||>[&>]?|\);?")
+_SUBSTITUTION = re.compile(r"(?s)(?:\$\(|`).*")
+_OPEN_SUBSTITUTION = re.compile(r"(\$ |<)\([^)]*$")
+_SHELL = re.compile(r"(.*/)?((a|ba|da|fi|k|mk|pw|z)?sh|flock|su|runuser|script)")
+_SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*|-Command")
 # What these run does not get the words that are written, or not this machine's files.
 _RELAY = re.compile(r"(.*/)?(ssh|xargs|parallel)")
 
@@ -85,7 +89,7 @@ def applied_plan(command: Sequence[str]) -> Path | None:
     if may_apply(rest):
         raise error(
             "this command may run an `apply` or `destroy` whose plan cannot be told",
-            help="write `terraform apply PLAN` in plain words, as the command or in `sh -c`",
+            help="write `terraform apply PLAN` as the command or in `sh -c`, or put `admit` inside",
         )
     if all(call.verb == "plan" for call in calls):
         return None
@@ -122,25 +126,32 @@ def _split(script: str) -> list[str]:
 
 
 def _unaccounted(words: Sequence[str], calls: Sequence[Call]) -> list[str]:
-    """The words that are no part of a call, or may run something else on its way."""
+    """The words that are no part of a call or a message, and what those may run on their way."""
     taken = {place for call in calls for place in call.places}.union(*_messages(words))
-    return [word for at, word in enumerate(words) if at not in taken or _SUBSTITUTION.search(word)]
+    return [
+        "".join(_SUBSTITUTION.findall(word)) if at in taken else word
+        for at, word in enumerate(words)
+    ]
 
 
 def _messages(words: Sequence[str]) -> Iterator[range]:
-    """The places of each `echo` whose output nothing takes."""
-    if _COMPOUND.search(" ".join(word for word in words if " " not in word)):
+    """The places of each `echo` or `printf` whose output no other command takes."""
+    if _COMPOUND.search(_syntax(words)):
         return
-    for start in (at for at, word in enumerate(words) if word == "echo"):
+    for start in (at for at, word in enumerate(words) if word in ("echo", "printf")):
         end = start + len(_simple(words[start:]))
-        if words[start - 1] in _THEN and end < len(words) and words[end] in _THEN:
+        is_taken = _OPEN_SUBSTITUTION.search(_syntax(words[:start]))
+        is_alone = _BEFORE_A_COMMAND.fullmatch(words[start - 1]) and not is_taken
+        if is_alone and any(map(_AFTER_A_MESSAGE.fullmatch, words[end : end + 1])):
             yield range(start, end)
 
 
+def _syntax(words: Sequence[str]) -> str:
+    return " ".join(word for word in words if " " not in word)
+
+
 def _moves(before: Sequence[str]) -> bool:
-    """A login begins in the other user's home."""
-    from_switch = dropwhile(lambda word: not _OTHER_USER.fullmatch(word), before)
-    return any(map(_MOVES.fullmatch, before)) or any(map(_LOGIN.fullmatch, from_switch))
+    return any(map(_MOVES.fullmatch, before)) or bool(_LOGIN.search(f"{' '.join(before)} "))
 
 
 def _simple(words: Iterable[str]) -> list[str]:
@@ -155,7 +166,7 @@ def _is_relayed(before: Sequence[str]) -> bool:
 def _calls(words: Sequence[str]) -> Iterator[Call]:
     """Behind `env`, `timeout` and the like as well."""
     for index, program in enumerate(words):
-        if not is_planner(program) or _is_relayed(words[:index]):
+        if not is_planner(program) or _is_relayed(words[:index]) or is_place(words[:index]):
             continue
         rest = _simple(words[index + 1 :])
         plain = [
