@@ -23,11 +23,11 @@ _SECRET_NAME = re.compile(
     r"(?:password|passwd|secret|token|(?:api|private|secret|access)_?key|secret_?(?:string|data))$",
     re.IGNORECASE,
 )
-# A variable has the word anywhere, as in `DB_PASS_PROD`, unless it only says where the secret is.
+# More of the names of variables. The word must come last, or `TOKEN_ISSUER` would garble messages.
 _SECRET_VARIABLE = re.compile(
-    r"(?!PWD$|.*_(?:FILE|PATH|DIR|NAME|ARN|ID|TTL)$)(?=[A-Z0-9_]+$)"
-    r"(?:.*(?:PASSWORD|PASSPHRASE|SECRET|TOKEN)|(?:.*_)?(?:PASS|PWD|KEY|PAT|DSN|CREDENTIALS?))"
-    r"(?:[_\d]|$)"
+    r"(?:PASSWORD|PASSPHRASE|SECRET|TOKEN|_PWD|(?:^|_)(?:PASS|PAT|DSN|CREDENTIALS?)"
+    r"|(?:API|PRIVATE|SECRET|ACCESS|SIGNING|ENCRYPTION|MASTER|LICENSE|SSH|DEPLOY)_?KEY)"
+    r"(?:_(?:PROD|PRODUCTION|STAGING|DEV|TEST|OLD|NEW|BASE|BASE64|B64|V?\d+))?\d?$"
 )
 
 
@@ -53,7 +53,7 @@ def named_secrets(value: Any) -> Iterator[str]:
 
 @lru_cache(maxsize=4096)
 def _is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name) or _SECRET_VARIABLE.match(name))
+    return bool(_SECRET_NAME.search(name) or _SECRET_VARIABLE.search(name))
 
 
 def masked(

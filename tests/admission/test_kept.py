@@ -64,7 +64,7 @@ def test_a_secret_is_masked_in_a_steps_name_and_repository():
     assert step["repo"]["directory"] == "db"
 
 
-def test_variables_are_known_as_secret_by_any_word_of_their_name():
+def test_variables_are_known_as_secret_by_their_name():
     secret = [
         "DB_PASSWORD_PROD",
         "DB_PASS",
@@ -83,4 +83,5 @@ def test_variables_are_known_as_secret_by_any_word_of_their_name():
         "BYPASS",
         "MAX_TOKENS",
     ]
+    plain += ["CACHE_KEY", "CACHE_KEY_PREFIX", "TOKEN_ISSUER", "SSH_KEY_USER"]
     assert set(named_secrets({name: name for name in secret + plain})) == set(secret)
