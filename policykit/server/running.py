@@ -110,9 +110,7 @@ async def _run(
     fields = {"url": url, "log": hook.log.database.name, "mode": hook.options.conduct.mode}
     _LOGGER.info("listening", extra={"fields": fields | {"rules": hook.rulebook.edition.rules}})
     for fault in hook.rulebook.edition.faults:
-        _LOGGER.warning(
-            "a part of the app or the rules did not load", extra={"fields": {"error": fault}}
-        )
+        _LOGGER.warning("a part of the app did not load", extra={"fields": {"error": fault}})
     announce(url)
     async with hook.running():
         await server.serve(listening)

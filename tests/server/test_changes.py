@@ -145,6 +145,8 @@ def test_a_file_of_policies_that_was_emptied_is_not_put_in_force(tmp_path, name)
     shutil.copy(next(shipped("kyverno").rglob("policy.yaml")), rules / "pods.yaml")
     with running(tmp_path, "--app", app, "--rules", rules, "--timeout=60") as hook:
         before = hook.admit(job())["rules"]
+        (rules / "never-a-rule.yaml").touch()
+        assert hook.post("/v1/reload").status == 200
         (tmp_path / name).write_text("")
         assert "is empty" in hook.post("/v1/reload").json["detail"]
         assert hook.admit(job())["rules"] == before

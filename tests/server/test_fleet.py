@@ -224,7 +224,8 @@ def test_an_installs_first_job_meets_the_rules_that_were_loaded(tmp_path):
         assert [loaded.decide(one)[0].allowed for one in jobs] == [True, False]
 
 
-def test_the_operators_app_takes_each_installs_values(tmp_path):
+@pytest.mark.parametrize("since_broken", [False, True])
+def test_the_operators_app_takes_each_installs_values(tmp_path, since_broken):
     action = action_toml("drain", step='command = "drain {{ .nuon.inputs.inputs.cluster }}"')
     inputs = '[[input]]\nname = "cluster"\n'
     app = write_app(tmp_path / "app", files={"actions/drain.toml": action, "inputs.toml": inputs})
@@ -234,6 +235,8 @@ def test_the_operators_app_takes_each_installs_values(tmp_path):
         own = {**install("ann"), "app": str(app), "inputs": {"cluster": "mine"}}
         enrolment.save(fleet, [FleetInstall(**own)])
         loaded = FleetRules(files, str(log)).load(cleanup)
+        if since_broken:
+            (app / "actions/drain.toml").write_text("name =")
 
         def errors(cluster):
             payload = {"name": "drain", "steps": [{"command": f"drain {cluster}"}]}

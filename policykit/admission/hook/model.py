@@ -36,7 +36,9 @@ class Edition(Struct, frozen=True, kw_only=True):
     app: str | None = None
     approved: str | None = None
     faults: tuple[str, ...] = ()
-    """What could not be loaded, or is empty. A reload may not add to it."""
+    """What of the app could not be loaded. A reload may not add to it."""
+    blank: Mapping[str, bool] = {}
+    """Whether each file that may hold policies is empty. A reload may not empty one."""
     strays: tuple[Path, ...] = ()
     """The files behind it that their source would not think to look at."""
 

@@ -70,7 +70,10 @@ class Rulebook:
 
     def _start_sound(self) -> Nursery:
         nursery = self._start()
-        if new := [fault for fault in nursery.edition.faults if fault not in self.edition.faults]:
+        old, new = self.edition, nursery.edition
+        emptied = (name for name, blank in old.blank.items() if new.blank.get(name) and not blank)
+        faults = [f"{name} is empty" for name in emptied]
+        if faults := faults + [fault for fault in new.faults if fault not in old.faults]:
             nursery.close()
-            raise error(new[0])
+            raise error(faults[0])
         return nursery

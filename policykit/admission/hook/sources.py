@@ -15,7 +15,7 @@ from policykit.admission.hook.model import Edition
 from policykit.admission.hook.stamps import stamp_of
 from policykit.admission.wire import digest
 from policykit.app.model import App
-from policykit.checks.rules.files import AlreadyRead, blank_files, sources_at
+from policykit.checks.rules.files import AlreadyRead, blank_files, rule_sources, sources_at
 from policykit.checks.rules.rule_set import RuleSet
 from policykit.checks.rules.selection import Rules
 from policykit.core.findings import Severity
@@ -68,12 +68,15 @@ class Files(Struct, frozen=True, kw_only=True):
         )
 
     def load(self, cleanup: ExitStack) -> OneGate:
-        """Its edition has the faults and the strays, which a reload goes by."""
+        """Its edition also has what a reload goes by."""
         loaded = self.gate(cleanup)
         app, rules = self.app() if self.app else None, self.rules()
-        faults = [f"{path} is empty" for path in blank_files(rules.paths)]
-        faults += _faults(app, rules) if app else ()
-        edition = replace(loaded.edition, faults=tuple(faults), strays=_strays(app))
+        faults = tuple(_faults(app, rules)) if app else ()
+        _, kyverno = rule_sources(rules.paths, self.already_read)
+        own = [s for s in app.sources if s.name.startswith("policies")] if app else []
+        blank = {source.name: not source.text.strip() for source in (*kyverno, *own)}
+        blank |= dict.fromkeys(map(str, blank_files(rules.paths)), True)
+        edition = replace(loaded.edition, faults=faults, blank=blank, strays=_strays(app))
         return replace(loaded, edition=edition)
 
     def gate(self, cleanup: ExitStack) -> OneGate:
@@ -105,9 +108,6 @@ def edition_of(gate: Gate) -> Edition:
 
 
 def _faults(app: App, rules: Rules) -> Iterator[str]:
-    for source in app.sources:
-        if source.name.startswith(("policies.", "policies/")) and not source.text.strip():
-            yield f"the app's {source.name} is empty"
     for guardrail in app.guardrails:
         if guardrail.content.source is None:
             yield f"the file of the app's policy `{guardrail.name}` {guardrail.content.unread}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from policykit.core.errors import error
 from policykit.core.files import read_source
-from policykit.core.folders import files_under
+from policykit.core.litter import without_litter
 from policykit.core.source import Source
 from policykit.engines.rego import loads
 from policykit.jobs.decoding import MAX_JOB_BYTES
@@ -52,8 +52,7 @@ def read_bundle(
 def _files(root: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:
     if not root.is_dir():
         yield root, ()
-        return
-    for path in files_under(root):
+    for path in without_litter(root.rglob("*")):
         if path.suffix.lower() in (".rego", ".json", *_YAML) and path.is_file():
             yield path, path.parent.relative_to(root).parts
 

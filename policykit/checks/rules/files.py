@@ -49,7 +49,8 @@ def is_kyverno(text: str) -> bool:
 
 def _in_directory(directory: Path) -> Iterator[Source]:
     for path in files_under(directory, hidden=False):
-        if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises on a bad path)
+        may_hold_rules = path.suffix.lower() in ("", ".d", ".rego", *_YAML)
+        if may_hold_rules and not os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises on a bad path)
             raise error(
                 f"cannot reach {path}, which may hold rules", help="mend or remove the link"
             )

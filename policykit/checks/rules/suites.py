@@ -13,7 +13,6 @@ from policykit.checks.rules.documents import read_bundle
 from policykit.checks.rules.queries import NUON_LIBRARY
 from policykit.checks.rules.selection import Engine
 from policykit.core.errors import PolicykitError, error
-from policykit.core.folders import files_under
 from policykit.core.source import Source, Span
 from policykit.engines import rego
 
@@ -41,7 +40,7 @@ def run_all(paths: Sequence[Path], engine: Engine = Engine.AUTO) -> list[RuleTes
     for path in paths:
         if not path.exists():
             raise error(f"{path} does not exist")
-    files = {path: files_under(path) if path.is_dir() else [path] for path in paths}
+    files = {path: sorted(path.rglob("*")) if path.is_dir() else [path] for path in paths}
     named = (file for found in files.values() for file in found if file.name in SUITE_NAMES)
     suites = list({file.resolve(): file for file in named}.values())
     has_rego = any(file.suffix == ".rego" for found in files.values() for file in found)

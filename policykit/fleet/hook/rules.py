@@ -23,7 +23,7 @@ from policykit.fleet.model import FleetInstall, Release
 from policykit.fleet.tables import Fleet, encoded
 from policykit.fleet.toggles import toggles
 from policykit.jobs.model import Job
-from policykit.review.pack.snapshot import Snapshot, filled
+from policykit.review.pack.snapshot import Snapshot, declared_only, filled
 from policykit.store import Database, StoreError
 
 _GATES_PER_WORKER = 64
@@ -62,8 +62,14 @@ def _has_installs(database: Database) -> bool:
 
 def _in_install(app: App, install: FleetInstall) -> App:
     """The operator's app, with the install's values before the operator's."""
-    snapshot = replace(Snapshot.exact(app), cloud=install.cloud or app.cloud)
-    return replace(snapshot.load(filled(install.values, app.install)), path=app.path)
+    values = filled(declared_only(install.values, app), app.install)
+    cloud = install.cloud or app.cloud
+    with suppress(PolicykitError):
+        again = app_of(replace(install, app=str(app.path), cloud=cloud), values)
+        if again.digest == app.digest:
+            return replace(again, scps=app.scps)
+    # Its files have changed since they were loaded. This copy cannot follow an absolute path.
+    return replace(replace(Snapshot.exact(app), cloud=cloud).load(values), path=app.path)
 
 
 class _Gates:

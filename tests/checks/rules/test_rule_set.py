@@ -161,6 +161,8 @@ def test_rules_in_a_config_maps_volume_are_all_run(tmp_path):
 def test_a_link_among_rules_that_leads_nowhere_is_refused(tmp_path, name):
     (rules := tmp_path / "rules").mkdir()
     write(rules, "lenient.rego", 'package nuon\ndeny contains "no" if input.review.never')
+    (rules / "README.html").symlink_to("../missing")
+    assert admit(tmp_path, POD, "--rules", rules).status == 0
     (rules / name).symlink_to("../missing")
     result = admit(tmp_path, POD, "--rules", rules)
     assert result.status == 2 and f"rules/{name}" in result.err
