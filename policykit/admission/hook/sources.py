@@ -15,7 +15,7 @@ from policykit.admission.hook.model import Edition
 from policykit.admission.hook.stamps import stamp_of
 from policykit.admission.wire import digest
 from policykit.app.model import App
-from policykit.checks.rules.files import AlreadyRead, blank_files, rule_sources, sources_at
+from policykit.checks.rules.files import AlreadyRead, files_at
 from policykit.checks.rules.rule_set import RuleSet
 from policykit.checks.rules.selection import Rules
 from policykit.core.findings import Severity
@@ -51,7 +51,7 @@ class Files(Struct, frozen=True, kw_only=True):
     watched: Sequence[Path]
     log: Path
     """It may lie among the watched files, and changes all the time."""
-    already_read: AlreadyRead | None = None
+    already_read: AlreadyRead = {}
 
     def stamp(self, besides: Sequence[Path]) -> object:
         return stamp_of([*self.watched, *besides], but_database=self.log)
@@ -64,18 +64,17 @@ class Files(Struct, frozen=True, kw_only=True):
             app=self.app and cache(self.app),
             approval=self.approval and cache(self.approval),
             rules=rules,
-            already_read={path: sources_at(path) for path in map(Path, rules().paths)},
+            already_read={path: files_at(path) for path in map(Path, rules().paths)},
         )
 
     def load(self, cleanup: ExitStack) -> OneGate:
-        """Its edition also has what a reload goes by."""
+        """To follow `read_once`. Its edition also has what a reload goes by."""
         loaded = self.gate(cleanup)
-        app, rules = self.app() if self.app else None, self.rules()
-        faults = tuple(_faults(app, rules)) if app else ()
-        _, kyverno = rule_sources(rules.paths, self.already_read)
-        own = [s for s in app.sources if s.name.startswith("policies")] if app else []
-        blank = {source.name: not source.text.strip() for source in (*kyverno, *own)}
-        blank |= dict.fromkeys(map(str, blank_files(rules.paths)), True)
+        app = self.app() if self.app else None
+        faults = tuple(_faults(app, self.rules())) if app else ()
+        sources = [s for each in self.already_read.values() for s in (*each.rules, *each.blank)]
+        sources += [s for s in app.sources if s.name.startswith("policies")] if app else []
+        blank = {source.name: not source.text.strip() for source in sources}
         edition = replace(loaded.edition, faults=faults, blank=blank, strays=_strays(app))
         return replace(loaded, edition=edition)
 
