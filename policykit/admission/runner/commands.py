@@ -3,12 +3,19 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import dropwhile, takewhile
+from itertools import dropwhile
 from pathlib import Path
 
 from msgspec import Struct
 
-from policykit.admission.runner.mentions import PLANNER, SEPARATOR, is_place, may_apply, subcommands
+from policykit.admission.runner.mentions import (
+    PLANNER,
+    SEPARATOR,
+    is_place,
+    may_apply,
+    simple_command,
+    subcommands,
+)
 from policykit.core.errors import error
 
 _PLANNER = re.compile(PLANNER)
@@ -139,7 +146,7 @@ def _messages(words: Sequence[str]) -> Iterator[range]:
     if _COMPOUND.search(_syntax(words)):
         return
     for start in (at for at, word in enumerate(words) if word in ("echo", "printf")):
-        end = start + len(_simple(words[start:]))
+        end = start + len(simple_command(words[start:]))
         is_taken = _OPEN_SUBSTITUTION.search(_syntax(words[:start]))
         is_alone = _BEFORE_A_COMMAND.fullmatch(words[start - 1]) and not is_taken
         if is_alone and any(map(_AFTER_A_MESSAGE.fullmatch, words[end : end + 1])):
@@ -154,13 +161,11 @@ def _moves(before: Sequence[str]) -> bool:
     return any(map(_MOVES.fullmatch, before)) or bool(_LOGIN.search(f"{' '.join(before)} "))
 
 
-def _simple(words: Iterable[str]) -> list[str]:
-    return list(takewhile(lambda word: not SEPARATOR.fullmatch(word), words))
-
-
 def _is_relayed(before: Sequence[str]) -> bool:
     """A line of a here-document belongs to a command on an earlier one."""
-    return any(map(_RELAY.fullmatch, before if "<<" in before else _simple(reversed(before))))
+    return any(
+        map(_RELAY.fullmatch, before if "<<" in before else simple_command(reversed(before)))
+    )
 
 
 def _calls(words: Sequence[str]) -> Iterator[Call]:
@@ -168,7 +173,7 @@ def _calls(words: Sequence[str]) -> Iterator[Call]:
     for index, program in enumerate(words):
         if not is_planner(program) or _is_relayed(words[:index]) or is_place(words[:index]):
             continue
-        rest = _simple(words[index + 1 :])
+        rest = simple_command(words[index + 1 :])
         plain = [
             word
             for before, word in zip(["", *rest], rest, strict=False)

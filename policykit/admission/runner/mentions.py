@@ -1,7 +1,7 @@
 """Looks for Terraform in text whose syntax is not known, and errs on the side of finding it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile, takewhile
 
 PLANNER = r"(terraform|tofu|opentofu|terragrunt)[\d._-]*(\.exe)?"
@@ -32,25 +32,32 @@ def pieces_of(words: Sequence[str]) -> list[str]:
 
 def may_apply(words: Sequence[str]) -> bool:
     """Whether Terraform is named with no harmless subcommand, and may get `apply` or `destroy`."""
-    unsettled = [one for one in subcommands(words) if not _HARMLESS.fullmatch(one)]
+    pieces = list(_unclaimed(_quoted_pieces(words)))
+    unsettled = [one for one in _subcommands(pieces) if not _HARMLESS.fullmatch(one)]
     if any(one.startswith(("$", "`")) for one in unsettled):
         return True
-    pieces = (_QUOTING.sub("", piece) for piece in _unclaimed(_quoted_pieces(words)))
-    return bool(unsettled) and any(map(_APPLYING.fullmatch, pieces))
+    return bool(unsettled) and any(_APPLYING.fullmatch(_QUOTING.sub("", one)) for one in pieces)
 
 
 def subcommands(words: Sequence[str]) -> Iterator[str]:
     """What follows each mention of Terraform, and its options. It may be empty."""
-    pieces = list(_unclaimed(_quoted_pieces(words)))
-    for index, piece in enumerate(pieces):
-        if _NAMED.search(_QUOTING.sub("", piece)):
-            yield _following(pieces, index)
+    return _subcommands(list(_unclaimed(_quoted_pieces(words))))
+
+
+def simple_command(words: Iterable[str]) -> list[str]:
+    return list(takewhile(lambda word: not SEPARATOR.fullmatch(word), words))
 
 
 def is_place(before: Sequence[str]) -> bool:
     """Whether the word after these is, say, a namespace of `kubectl`, whatever it is called."""
-    command = takewhile(lambda word: not SEPARATOR.fullmatch(word), reversed(before))
+    command = simple_command(reversed(before))
     return any(map(_OTHER_TOOL.fullmatch, command)) and bool(_NAMES_A_PLACE.fullmatch(before[-1]))
+
+
+def _subcommands(pieces: Sequence[str]) -> Iterator[str]:
+    for index, piece in enumerate(pieces):
+        if _NAMED.search(_QUOTING.sub("", piece)):
+            yield _following(pieces, index)
 
 
 def _following(pieces: Sequence[str], index: int) -> str:
@@ -82,5 +89,5 @@ def _is_run(pieces: Sequence[str], index: int) -> bool:
     piece = _QUOTING.sub("", pieces[index])
     if not _NAMED.search(piece) or _NAMES_A_PLACE.fullmatch(pieces[index - 1]):
         return False
-    is_place = _NAMES_A_PLACE.fullmatch(piece.partition("=")[0])
-    return not is_place and _APPLYING.fullmatch(_following(pieces, index)) is not None
+    is_option = _NAMES_A_PLACE.fullmatch(piece.partition("=")[0])
+    return not is_option and _APPLYING.fullmatch(_following(pieces, index)) is not None
